@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import type { Clock } from './shutdown/ports.ts';
+import type { Clock } from './model/ports.ts';
 
 export const systemClock: Clock = {
   now: () => performance.now(),

@@ -2,7 +2,7 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { useLeanRuntime } from './cli/lean-runtime.ts';
-import { UsageError } from './parse.ts';
+import { UsageError } from './settings/parse.ts';
 
 const EXIT_USAGE = 2;
 

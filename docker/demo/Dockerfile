@@ -5,7 +5,7 @@ FROM --platform=${BUILDPLATFORM:-linux} $NODE_IMAGE AS build
 WORKDIR /build
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
-COPY test/lab test/lab
+COPY lab lab
 COPY docker/demo docker/demo
 RUN npx esbuild docker/demo/provider.ts docker/demo/caller.ts --bundle --platform=node --outdir=demo
 

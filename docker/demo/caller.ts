@@ -1,8 +1,8 @@
 // Calls the providers in turn, with no retries, from a list that it refreshes on a timer as Ribbon does.
 import { Agent, createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sendOk } from '../../test/lab/http.ts';
-import { startLoad } from '../../test/lab/load.ts';
+import { sendOk } from '../../lab/http.ts';
+import { startLoad } from '../../lab/load.ts';
 import { connect, port, service } from './nacos.ts';
 
 const CACHE_MS = 2000;

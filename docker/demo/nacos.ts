@@ -1,6 +1,6 @@
 import { lookup } from 'node:dns/promises';
 import { hostname } from 'node:os';
-import { GrpcClient } from '../../test/lab/clients/grpc.ts';
+import { GrpcClient } from '../../lab/clients/grpc.ts';
 
 const { NACOS_SERVER_ADDR = 'nacos:8848', SERVICE = 'orders', PORT = '8080' } = process.env;
 

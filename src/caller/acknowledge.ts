@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent } from 'undici';
 import { canonicalIp, hostPort, isHostAddress } from '../address.ts';
 import { exchange } from '../http.ts';
-import type { Acknowledgement } from '../shutdown/ports.ts';
+import type { Acknowledgement } from '../model/ports.ts';
 
 const TIMEOUT_MS = 1_000;
 const MAX_REPLY_BYTES = 4_096;

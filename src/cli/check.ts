@@ -3,9 +3,9 @@ import { check } from '../manifest/check/check.ts';
 import type { Audit } from '../manifest/check/check.ts';
 import { RULES } from '../manifest/check/finding.ts';
 import { printable } from '../manifest/redact.ts';
-import { oneOf } from '../parse.ts';
+import { oneOf } from '../settings/parse.ts';
 import { addToList, manifestCommand } from './manifest-command.ts';
-import * as serve from './settings.ts';
+import * as serve from '../settings/settings.ts';
 
 const EXIT_FINDINGS = 1;
 

@@ -9,10 +9,10 @@ import { TOKEN_REFUSAL } from '../manifest/inject/plan.ts';
 import type { Variable } from '../manifest/pod.ts';
 import { printable } from '../manifest/redact.ts';
 import { DEFAULT_IMAGE } from '../manifest/sidecar.ts';
-import { encodeLike } from '../manifest/text/source.ts';
-import { UsageError } from '../parse.ts';
+import { encodeLike } from '../manifest/yaml/source.ts';
+import { UsageError } from '../settings/parse.ts';
 import { addToList, manifestCommand } from './manifest-command.ts';
-import * as serve from './settings.ts';
+import * as serve from '../settings/settings.ts';
 
 export type InjectFlags = serve.Flags &
   Pick<InjectOptions, 'image' | 'container' | 'replaceHook' | 'spring' | 'shortCaches' | 'remove'> & {

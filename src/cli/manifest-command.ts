@@ -2,8 +2,8 @@ import { Command } from 'commander';
 import { Refusal, UnreadableInput } from '../manifest/errors.ts';
 import { readSources, STDIN } from '../manifest/files.ts';
 import { printable } from '../manifest/redact.ts';
-import type { Source } from '../manifest/text/source.ts';
-import { listOf, text, UsageError } from '../parse.ts';
+import type { Source } from '../manifest/yaml/source.ts';
+import { listOf, text, UsageError } from '../settings/parse.ts';
 
 const EXIT_REFUSED = 1;
 const EXIT_UNREADABLE = 2;

@@ -3,8 +3,8 @@ import { hostPort } from '../address.ts';
 import { systemClock } from '../clock.ts';
 import { messageOf } from '../errors.ts';
 import { clearLeftovers, findMarked, type Leftover } from '../nacos/leftovers.ts';
-import { clusterOf, scopeOf } from './nacos.ts';
-import { optionFor, readSettings, type Flags, type SettingName } from './settings.ts';
+import { clusterOf, scopeOf } from '../settings/nacos.ts';
+import { optionFor, readSettings, type Flags, type SettingName } from '../settings/settings.ts';
 import { table } from './table.ts';
 
 const EXIT_FAILED = 1;

@@ -4,9 +4,9 @@ import { hostPort } from '../address.ts';
 import { MAX_DURATION_MS } from '../duration.ts';
 import { messageOf } from '../errors.ts';
 import { exchange, parseJson } from '../http.ts';
-import { UsageError } from '../parse.ts';
-import { secretOf } from './secrets.ts';
-import { optionFor, readSettings, type Flags } from './settings.ts';
+import { UsageError } from '../settings/parse.ts';
+import { secretOf } from '../settings/secrets.ts';
+import { optionFor, readSettings, type Flags } from '../settings/settings.ts';
 
 const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { summarize, type Report } from '../shutdown/report.ts';
+import { summarize, type Report } from '../sidecar/report.ts';
 import { askSidecar, clientCommand, type ClientFlags } from './sidecar-client.ts';
 import { printableLine } from './table.ts';
 

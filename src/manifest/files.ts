@@ -4,8 +4,8 @@ import { chmod, chown, readdir, realpath, rename, rm, stat, writeFile } from 'no
 import { basename, dirname, join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { Refusal, UnreadableInput } from './errors.ts';
-import { decodeSource } from './text/source.ts';
-import type { Source } from './text/source.ts';
+import { decodeSource } from './yaml/source.ts';
+import type { Source } from './yaml/source.ts';
 
 export const STDIN = '-';
 const MAX_INPUT_MIB = 32;

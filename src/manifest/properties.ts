@@ -3,7 +3,7 @@ import { UnreadableInput } from './errors.ts';
 import { escapeReferences, expand } from './environment.ts';
 import type { Environment, MountedFile } from './environment.ts';
 import type { Variable } from './pod.ts';
-import { parseDocuments } from './text/documents.ts';
+import { parseDocuments } from './yaml/documents.ts';
 import { isFields } from './values.ts';
 import type { Path } from './values.ts';
 import type { PlacedContainer } from './workloads.ts';

@@ -2,9 +2,9 @@ import * as v from 'valibot';
 import { RENDER_FIRST, UnreadableInput } from './errors.ts';
 import { Pod } from './pod.ts';
 import type { Container } from './pod.ts';
-import { locate, parseDocuments } from './text/documents.ts';
-import type { Document } from './text/documents.ts';
-import type { Source } from './text/source.ts';
+import { locate, parseDocuments } from './yaml/documents.ts';
+import type { Document } from './yaml/documents.ts';
+import type { Source } from './yaml/source.ts';
 import { isFields, valueAt } from './values.ts';
 import type { Fields, Path } from './values.ts';
 

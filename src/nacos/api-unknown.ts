@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import type { Instance, Registration } from '../shutdown/ports.ts';
+import type { Instance, Registration } from '../model/ports.ts';
 import { apiV1, readCatalog } from './api-v1.ts';
 import {
   bareParams,

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import type { Instance, Registration, ServiceId } from '../shutdown/ports.ts';
+import type { Instance, Registration, ServiceId } from '../model/ports.ts';
 import * as shared from './api.ts';
 import { Host, toInstance, type Api, type CatalogEntry } from './api.ts';
 import { expect, type Params, type Send } from './transport.ts';

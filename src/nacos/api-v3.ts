@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import type { Instance, ServiceId } from '../shutdown/ports.ts';
+import type { Instance, ServiceId } from '../model/ports.ts';
 import * as shared from './api.ts';
 import { bareParams, Host, toInstance, wrapped, type Api } from './api.ts';
 import { expect, type Send } from './transport.ts';

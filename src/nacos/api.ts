@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import type { Instance, Registration, ServiceId, Subscriber } from '../shutdown/ports.ts';
+import type { Instance, Registration, ServiceId, Subscriber } from '../model/ports.ts';
 import { expect, unexpected, type Answer, type Params } from './transport.ts';
 
 /** One node's HTTP API. Each generation of Nacos has its own adapter. */

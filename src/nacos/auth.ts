@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { RegistryError, type Clock } from '../shutdown/ports.ts';
+import { RegistryError, type Clock } from '../model/ports.ts';
 import { match, unexpected, type Answer, type Params, type Request, type Send } from './transport.ts';
 
 export interface Credentials {

@@ -1,5 +1,5 @@
-import { PUBLIC_NAMESPACE, serviceKey } from '../shutdown/names.ts';
-import { RegistryError, type Instance, type ServiceId } from '../shutdown/ports.ts';
+import { PUBLIC_NAMESPACE, serviceKey } from '../model/names.ts';
+import { RegistryError, type Instance, type ServiceId } from '../model/ports.ts';
 import type { Address, Api } from './api.ts';
 import { TooLargeError } from './transport.ts';
 

@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.ts';
-import { RegistryError, type Clock } from '../shutdown/ports.ts';
-import { within } from '../shutdown/waiting.ts';
+import { RegistryError, type Clock } from '../model/ports.ts';
+import { within } from '../waiting.ts';
 import type { Api } from './api.ts';
 import { Auth, type Credentials } from './auth.ts';
 import { Node, type Turn } from './node.ts';

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../shutdown/names.ts';
+import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
 import { apiUnknown } from './api-unknown.ts';
 import { apiV1 } from './api-v1.ts';
 import { apiV20, apiV22 } from './api-v2.ts';

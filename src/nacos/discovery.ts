@@ -1,6 +1,6 @@
 import { canonicalIp, isIpv6 } from '../address.ts';
-import { identify, PUBLIC_NAMESPACE, registrationKey, uniqueBy } from '../shutdown/names.ts';
-import { RegistryError, type Clock, type Registration, type ServiceId } from '../shutdown/ports.ts';
+import { identify, PUBLIC_NAMESPACE, registrationKey, uniqueBy } from '../model/names.ts';
+import { RegistryError, type Clock, type Registration, type ServiceId } from '../model/ports.ts';
 import type { Address, Api } from './api.ts';
 import { searchCatalog } from './catalog.ts';
 import { covers, coversService, servicesIn, type Scope } from './scope.ts';

@@ -1,5 +1,5 @@
-import type { Clock, Instance } from '../shutdown/ports.ts';
-import { inParallel } from '../shutdown/waiting.ts';
+import type { Clock, Instance } from '../model/ports.ts';
+import { inParallel } from '../waiting.ts';
 import { searchCatalog } from './catalog.ts';
 import type { Cluster } from './cluster.ts';
 import { markerOf, restored, type Marker } from './marker.ts';

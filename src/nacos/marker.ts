@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { parseJson } from '../http.ts';
-import type { Instance } from '../shutdown/ports.ts';
+import type { Instance } from '../model/ports.ts';
 
 /** The metadata key that says "a sidecar disabled this instance". Its value is stored: see docs/nacos.md. */
 export const MARKER_KEY = 'nacos-prestop';

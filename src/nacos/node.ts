@@ -1,4 +1,4 @@
-import { RegistryError, type Clock } from '../shutdown/ports.ts';
+import { RegistryError, type Clock } from '../model/ports.ts';
 import type { Api } from './api.ts';
 import type { Auth } from './auth.ts';
 import { apiFor, detectVersion } from './detect.ts';

@@ -1,5 +1,5 @@
-import type * as port from '../shutdown/ports.ts';
-import type { Instance, Registration, ServiceId, Standing } from '../shutdown/ports.ts';
+import type * as port from '../model/ports.ts';
+import type { Instance, Registration, ServiceId, Standing } from '../model/ports.ts';
 import { findIn, type Api, type Member } from './api.ts';
 import type { Answers, Cluster } from './cluster.ts';
 import type { Discovery } from './discovery.ts';

@@ -1,6 +1,6 @@
 import { canonicalIp } from '../address.ts';
-import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../shutdown/names.ts';
-import type { Registration, ServiceId } from '../shutdown/ports.ts';
+import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
+import type { Registration, ServiceId } from '../model/ports.ts';
 
 /** Which registrations may be touched. A list that is unset matches everything. */
 export interface Scope {

@@ -1,7 +1,7 @@
 import { canonicalIp } from '../address.ts';
 import { messageOf } from '../errors.ts';
-import { uniqueBy } from '../shutdown/names.ts';
-import type { ServiceId, Subscriber, Subscribers } from '../shutdown/ports.ts';
+import { uniqueBy } from '../model/names.ts';
+import type { ServiceId, Subscriber, Subscribers } from '../model/ports.ts';
 import type { Api, Member } from './api.ts';
 import type { Cluster } from './cluster.ts';
 import type { Turn } from './node.ts';

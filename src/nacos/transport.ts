@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { Pool, type Dispatcher } from 'undici';
 import { canonicalIp, isIpv6 } from '../address.ts';
 import { exchange, ExchangeError, parseJson, type Reply } from '../http.ts';
-import { RegistryError } from '../shutdown/ports.ts';
+import { RegistryError } from '../model/ports.ts';
 
 const TIMEOUT_MS = 5_000;
 const PEERS_TIMEOUT_MS = 3_000;

@@ -1,7 +1,7 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { STATES, type Lifecycle } from '../shutdown/lifecycle.ts';
-import { ACCESS_PROBLEMS, type RegistryError } from '../shutdown/ports.ts';
-import { OUTCOMES, type Report } from '../shutdown/report.ts';
+import { ACCESS_PROBLEMS, type RegistryError } from '../model/ports.ts';
+import { OUTCOMES, type Report } from '../sidecar/report.ts';
 
 const PHASES = ['withdraw', 'hold', 'signal'] as const;
 

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { parseJson } from '../http.ts';
 import type { Lifecycle } from '../shutdown/lifecycle.ts';
-import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../shutdown/names.ts';
+import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
 import type { Metrics } from './metrics.ts';
 
 export interface Incoming {

@@ -2,7 +2,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { Socket } from 'node:net';
 import { canonicalIp } from '../address.ts';
 import { messageOf } from '../errors.ts';
-import type { Log } from '../shutdown/ports.ts';
+import type { Log } from '../model/ports.ts';
 import { refusal, type Outgoing, type Route } from './routes.ts';
 import type { Trust } from './trust.ts';
 

@@ -1,7 +1,7 @@
 import { messageOf } from '../errors.ts';
 import type { Fate } from './claims.ts';
 import type { Pod } from './pod.ts';
-import type { Listeners } from './ports.ts';
+import type { Listeners } from '../model/ports.ts';
 import { overdueMs } from './release.ts';
 import type { Withdrawal } from './withdrawal.ts';
 

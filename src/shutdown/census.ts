@@ -2,9 +2,9 @@ import { messageOf } from '../errors.ts';
 import type { Declarations } from './declarations.ts';
 import type { Caller } from './holds.ts';
 import type { Inventory } from './inventory.ts';
-import { serviceKey } from './names.ts';
-import type { Peer, Registration, Registry, ServiceId, Subscriber, World } from './ports.ts';
-import { inParallel } from './waiting.ts';
+import { serviceKey } from '../model/names.ts';
+import type { Peer, Registration, Registry, ServiceId, Subscriber, World } from '../model/ports.ts';
+import { inParallel } from '../waiting.ts';
 
 interface Roll {
   /** By address, then by agent. An address has several rows if several apps are behind it. */

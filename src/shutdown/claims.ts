@@ -1,6 +1,6 @@
-import { identify, registrationKey } from './names.ts';
-import type { Instance, Registration, Standing, World } from './ports.ts';
-import { inParallel } from './waiting.ts';
+import { identify, registrationKey } from '../model/names.ts';
+import type { Instance, Registration, Standing, World } from '../model/ports.ts';
+import { inParallel } from '../waiting.ts';
 
 /** How long a write may take to show in reads. */
 export const WRITE_LAG_MS = 2_000;

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { DEFAULT_CACHE_MS } from './holds.ts';
-import type { Peer, World } from './ports.ts';
+import type { Peer, World } from '../model/ports.ts';
 
 const ASKS_AT_ONCE = 64;
 const RENEW_DECLARED_MS = 60_000;

@@ -2,12 +2,12 @@ import { seconds } from '../duration.ts';
 import { messageOf } from '../errors.ts';
 import { accessOf } from './health.ts';
 import { NOTHING_REGISTERED } from './holding.ts';
-import { identify } from './names.ts';
+import { identify } from '../model/names.ts';
 import type { Pod } from './pod.ts';
-import type { Access, Registration } from './ports.ts';
+import type { Access, Registration } from '../model/ports.ts';
 import { budgetMs, judge, longestHoldMs, type Verdict } from './release.ts';
-import { toReport, type Report } from './report.ts';
-import { inParallel } from './waiting.ts';
+import { toReport, type Report } from '../sidecar/report.ts';
+import { inParallel } from '../waiting.ts';
 
 /** Nacos shows a write after its push delay. */
 const EXPECTED_WITHDRAW_MS = 600;

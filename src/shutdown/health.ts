@@ -1,5 +1,5 @@
 import { messageOf } from '../errors.ts';
-import { RegistryError, type Access, type World } from './ports.ts';
+import { RegistryError, type Access, type World } from '../model/ports.ts';
 
 /** Whether Nacos would let a withdrawal through. Logs each change once. */
 export class Health {

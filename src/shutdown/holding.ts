@@ -1,7 +1,7 @@
 import type { Census } from './census.ts';
 import type { Pod } from './pod.ts';
 import { judge, type Verdict } from './release.ts';
-import type { Bell } from './waiting.ts';
+import type { Bell } from '../waiting.ts';
 import type { Withdrawal } from './withdrawal.ts';
 
 const SAMPLE_MS = 1_000;

@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.ts';
 import type { Pod } from './pod.ts';
-import type { Clock } from './ports.ts';
+import type { Clock } from '../model/ports.ts';
 
 /** Two routines each send one request in this time or more, so Nacos gets at most two a minute. */
 const GAP_MS = 61_000;

@@ -1,5 +1,5 @@
-import { registrationKey, serviceKey, uniqueBy } from './names.ts';
-import type { Instance, Listeners, Registration, Registry, ServiceId, World } from './ports.ts';
+import { registrationKey, serviceKey, uniqueBy } from '../model/names.ts';
+import type { Instance, Listeners, Registration, Registry, ServiceId, World } from '../model/ports.ts';
 
 /** Callers may still hold a registration that has gone, so it is remembered as long as a peer is. */
 const REMEMBER_GONE_MS = 600_000;

@@ -4,9 +4,9 @@ import { untilUnneeded } from './exit.ts';
 import { expectedVerdict, forecast, type Forecast } from './forecast.ts';
 import { idle } from './idle.ts';
 import { Pod } from './pod.ts';
-import type { Access, Acknowledgement, World } from './ports.ts';
+import type { Access, Acknowledgement, World } from '../model/ports.ts';
 import { longestHoldMs } from './release.ts';
-import { summarize, type Report } from './report.ts';
+import { summarize, type Report } from '../sidecar/report.ts';
 import { settle } from './settle.ts';
 import { Shutdown } from './shutdown.ts';
 

@@ -3,8 +3,8 @@ import { Claims } from './claims.ts';
 import { Declarations } from './declarations.ts';
 import { Health } from './health.ts';
 import { Inventory } from './inventory.ts';
-import type { Registration, Registry, Standing, World } from './ports.ts';
-import { inParallel } from './waiting.ts';
+import type { Registration, Registry, Standing, World } from '../model/ports.ts';
+import { inParallel } from '../waiting.ts';
 
 /** What the sidecar knows about its pod from one shutdown to the next. */
 export class Pod {

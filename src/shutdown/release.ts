@@ -1,7 +1,7 @@
 /** When the app may be released, given what is known now. Pure. */
 import { seconds } from '../duration.ts';
 import { assumedHold, fullHoldMs, GRPC_DELIVERY_MS, holdOf, type Caller, type Hold } from './holds.ts';
-import type { Policy } from './ports.ts';
+import type { Policy } from '../model/ports.ts';
 
 /** How late a request may be before it disproves a short hold. */
 const TOLERANCE_MS = 1_000;

@@ -1,6 +1,6 @@
 import type { Pod } from './pod.ts';
-import type { Listeners, Registration } from './ports.ts';
-import { inParallel } from './waiting.ts';
+import type { Listeners, Registration } from '../model/ports.ts';
+import { inParallel } from '../waiting.ts';
 
 const POLL_MS = 400;
 const SLOW_POLL_MS = 2_000;

@@ -2,10 +2,10 @@ import { messageOf } from '../errors.ts';
 import { restoreAfter, wasReplaced } from './aftercare.ts';
 import { Holding } from './holding.ts';
 import type { Pod } from './pod.ts';
-import type { Listeners } from './ports.ts';
+import type { Listeners } from '../model/ports.ts';
 import { budgetMs, longestHoldMs, type CallerHold } from './release.ts';
-import { shorten, toReport, type Report } from './report.ts';
-import { Bell, within } from './waiting.ts';
+import { shorten, toReport, type Report } from '../sidecar/report.ts';
+import { Bell, within } from '../waiting.ts';
 import { Withdrawal } from './withdrawal.ts';
 
 /** A classic sidecar's SIGTERM may come this much before the app's hook. */

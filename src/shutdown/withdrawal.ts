@@ -3,10 +3,10 @@ import pLimit from 'p-limit';
 import { canonicalIp } from '../address.ts';
 import { messageOf } from '../errors.ts';
 import { WRITE_LAG_MS } from './claims.ts';
-import { registrationKey, serviceKey } from './names.ts';
+import { registrationKey, serviceKey } from '../model/names.ts';
 import type { Pod } from './pod.ts';
-import type { Acknowledgement, Instance, Registration } from './ports.ts';
-import { REGISTRY_CALLS_AT_ONCE, within } from './waiting.ts';
+import type { Acknowledgement, Instance, Registration } from '../model/ports.ts';
+import { REGISTRY_CALLS_AT_ONCE, within } from '../waiting.ts';
 
 /** Nacos 2 shows a change after 500 to 600 ms, so an earlier read-back is wasted. */
 const FIRST_READ_BACK_MS = 450;

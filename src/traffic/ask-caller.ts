@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { canonicalIp, hostPort, isHostAddress, LOOPBACK } from '../address.ts';
 import { MAX_DURATION_MS } from '../duration.ts';
 import { exchange, ExchangeError, parseJson } from '../http.ts';
-import type { AskCaller } from '../shutdown/ports.ts';
+import type { AskCaller } from '../model/ports.ts';
 
 const TIMEOUT_MS = 500;
 const MAX_REPLY_BYTES = 1_024;

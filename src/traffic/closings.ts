@@ -1,5 +1,5 @@
 import { messageOf } from '../errors.ts';
-import type { Clock, Log } from '../shutdown/ports.ts';
+import type { Clock, Log } from '../model/ports.ts';
 import type { Row } from './ledger.ts';
 import { followClosings, hostFilter, type Socket } from './ss.ts';
 

@@ -1,6 +1,6 @@
 import { lookup } from 'node:dns/promises';
 import { canonicalIp, inRanges, type Range } from '../address.ts';
-import type { Clock } from '../shutdown/ports.ts';
+import type { Clock } from '../model/ports.ts';
 
 const MAX_AGE_MS = 5_000;
 

@@ -1,5 +1,5 @@
 import { connect } from 'node:net';
-import type { Listeners } from '../shutdown/ports.ts';
+import type { Listeners } from '../model/ports.ts';
 import { isWildcard, listSockets } from './ss.ts';
 
 const CONNECT_TIMEOUT_MS = 500;

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { hostPort, LOOPBACK, type Range } from '../address.ts';
 import { messageOf } from '../errors.ts';
-import type { Clock, Listeners, Log, Peer, Policy, Traffic } from '../shutdown/ports.ts';
+import type { Clock, Listeners, Log, Peer, Policy, Traffic } from '../model/ports.ts';
 import { Closings, MUTE_MS } from './closings.ts';
 import { IgnoredPeers } from './ignored-peers.ts';
 import { Ledger, MEMORY_MS, probeSourcesOf, type Row } from './ledger.ts';

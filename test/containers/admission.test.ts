@@ -2,8 +2,8 @@ import { cp, mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { ROOT } from '../lab/containers/command.ts';
-import { kubectl } from '../lab/containers/engines.ts';
+import { ROOT } from '../../lab/containers/command.ts';
+import { kubectl } from '../../lab/containers/engines.ts';
 import { Namespace } from './harness/cluster.ts';
 import { kindFlags, runInject, SIDECAR, SIDECAR_KINDS } from './harness/manifests.ts';
 

@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { compose, docker } from '../lab/containers/engines.ts';
+import { compose, docker } from '../../lab/containers/engines.ts';
 import { Caller, eventsIn } from './harness/demo.ts';
 import { nacosService } from './harness/nacos-service.ts';
 

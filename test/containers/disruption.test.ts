@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { sendOk } from '../lab/http.ts';
+import { sendOk } from '../../lab/http.ts';
 import { containersOf, eventually } from './harness/cluster.ts';
 import { eventsIn } from './harness/demo.ts';
 import { inject, provider, SIDECAR } from './harness/manifests.ts';

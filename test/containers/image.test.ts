@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { docker, IMAGES } from '../lab/containers/engines.ts';
+import { docker, IMAGES } from '../../lab/containers/engines.ts';
 import { provider } from './harness/manifests.ts';
 
 const RUN = ['run', '--rm', '--network=none', '--read-only', '--cap-drop=ALL'];

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { GrpcClient } from '../lab/clients/grpc.ts';
-import { labNodeIp } from '../lab/containers/engines.ts';
-import { send, sendOk } from '../lab/http.ts';
+import { GrpcClient } from '../../lab/clients/grpc.ts';
+import { labNodeIp } from '../../lab/containers/engines.ts';
+import { send, sendOk } from '../../lab/http.ts';
 import { containersOf, eventually, isReady } from './harness/cluster.ts';
 import { inject, provider, SIDECAR } from './harness/manifests.ts';
 import { APP_PORT, SIDECAR_PORT } from './harness/ports.ts';

@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 PATH=$PWD/node_modules/.bin:$PATH
-lab=test/lab/containers/lab.sh
+lab=lab/containers/lab.sh
 
 if (($# == 0)); then vitest run --root test/containers/shipping --maxWorkers 3; fi
 
@@ -16,7 +16,7 @@ if ! "$lab" check; then
 fi
 
 # Nothing can be fetched inside the lab.
-tsx --eval "import('./test/lab/nacos/build.ts').then((nacos) => nacos.buildLine('2'))" &
+tsx --eval "import('./lab/nacos/build.ts').then((nacos) => nacos.buildLine('2'))" &
 "$lab" install
 wait $!
 

@@ -1,8 +1,8 @@
 import type { ExpectStatic } from 'vitest';
-import { expectInService } from '../lab/scene/checks.ts';
-import type { ProviderOptions } from '../lab/scene/provider.ts';
-import type { CallerOptions, Scene } from '../lab/scene/scene.ts';
-import type { Flags, SidecarOptions } from '../lab/sidecar.ts';
+import { expectInService } from '../../lab/scene/checks.ts';
+import type { ProviderOptions } from '../../lab/scene/provider.ts';
+import type { CallerOptions, Scene } from '../../lab/scene/scene.ts';
+import type { Flags, SidecarOptions } from '../../lab/sidecar.ts';
 
 export interface BusyPodOptions extends SidecarOptions {
   flags?: Flags;

@@ -1,9 +1,9 @@
 import { afterAll, afterEach, beforeEach, describe } from 'vitest';
-import { HttpApi } from '../lab/clients/http-api.ts';
-import type { NacosNode } from '../lab/nacos/node.ts';
-import { callerAt, expectHeld, expectInService } from '../lab/scene/checks.ts';
-import { subscribeMany } from '../lab/scene/crowd.ts';
-import { withBudget } from '../lab/scene/scene.ts';
+import { HttpApi } from '../../lab/clients/http-api.ts';
+import type { NacosNode } from '../../lab/nacos/node.ts';
+import { callerAt, expectHeld, expectInService } from '../../lab/scene/checks.ts';
+import { subscribeMany } from '../../lab/scene/crowd.ts';
+import { withBudget } from '../../lab/scene/scene.ts';
 import { type BusyPod, type BusyPodOptions, startBusyPod } from './busy-pod.ts';
 import { type Addressing, ADDRESSINGS, addressOf, leaderFirst, startCluster } from './cluster.ts';
 import { type SceneOn, test } from './fixtures.ts';

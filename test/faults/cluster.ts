@@ -1,12 +1,12 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Operator } from '../lab/clients/operator.ts';
-import { loopbackAlias } from '../lab/loopback.ts';
-import type { Line } from '../lab/nacos/build.ts';
-import type { NacosNode } from '../lab/nacos/node.ts';
-import { type Nacos, startNacos } from '../lab/nacos/server.ts';
-import type { Scene } from '../lab/scene/scene.ts';
-import { until } from '../lab/wait.ts';
+import { Operator } from '../../lab/clients/operator.ts';
+import { loopbackAlias } from '../../lab/loopback.ts';
+import type { Line } from '../../lab/nacos/build.ts';
+import type { NacosNode } from '../../lab/nacos/node.ts';
+import { type Nacos, startNacos } from '../../lab/nacos/server.ts';
+import type { Scene } from '../../lab/scene/scene.ts';
+import { until } from '../../lab/wait.ts';
 
 const PORT = 8848;
 const NAME = 'nacos-headless.test';

@@ -1,6 +1,6 @@
 import { test as base } from 'vitest';
-import type { NacosAccess } from '../lab/clients/naming.ts';
-import { Scene } from '../lab/scene/scene.ts';
+import type { NacosAccess } from '../../lab/clients/naming.ts';
+import { Scene } from '../../lab/scene/scene.ts';
 
 export type SceneOn = (nacos: NacosAccess) => Promise<Scene>;
 

@@ -1,6 +1,6 @@
 import type { ExpectStatic } from 'vitest';
-import { metricsOf } from '../lab/scene/checks.ts';
-import type { Sidecar } from '../lab/sidecar.ts';
+import { metricsOf } from '../../lab/scene/checks.ts';
+import type { Sidecar } from '../../lab/sidecar.ts';
 
 /** The log and the gauges tell of the problem unasked, `plan` agrees, and the log names the fix once. */
 export async function expectRefusal(expect: ExpectStatic, sidecar: Sidecar, access: string, fix: RegExp) {

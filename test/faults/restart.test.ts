@@ -1,9 +1,9 @@
 import { describe } from 'vitest';
-import { sendOk } from '../lab/http.ts';
-import { loopbackAlias } from '../lab/loopback.ts';
-import { startNacos } from '../lab/nacos/server.ts';
-import { withBudget } from '../lab/scene/scene.ts';
-import { until } from '../lab/wait.ts';
+import { sendOk } from '../../lab/http.ts';
+import { loopbackAlias } from '../../lab/loopback.ts';
+import { startNacos } from '../../lab/nacos/server.ts';
+import { withBudget } from '../../lab/scene/scene.ts';
+import { until } from '../../lab/wait.ts';
 import { startBusyPod } from './busy-pod.ts';
 import { test } from './fixtures.ts';
 

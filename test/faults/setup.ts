@@ -1,9 +1,9 @@
 import type { TestProject } from 'vitest/node';
-import type { NacosAccess } from '../lab/clients/naming.ts';
-import { Operator } from '../lab/clients/operator.ts';
-import { loopbackAlias } from '../lab/loopback.ts';
-import { type Line, LINES } from '../lab/nacos/build.ts';
-import { type Nacos, startNacos } from '../lab/nacos/server.ts';
+import type { NacosAccess } from '../../lab/clients/naming.ts';
+import { Operator } from '../../lab/clients/operator.ts';
+import { loopbackAlias } from '../../lab/loopback.ts';
+import { type Line, LINES } from '../../lab/nacos/build.ts';
+import { type Nacos, startNacos } from '../../lab/nacos/server.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {

@@ -1,5 +1,5 @@
 import { describe, inject } from 'vitest';
-import { expectAddressFreed } from '../lab/scene/checks.ts';
+import { expectAddressFreed } from '../../lab/scene/checks.ts';
 import { test } from './fixtures.ts';
 
 const servers = inject('servers');

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { policyOf } from '../../src/cli/policy.ts';
-import { readSettings } from '../../src/cli/settings.ts';
+import { policyOf } from '../../src/settings/policy.ts';
+import { readSettings } from '../../src/settings/settings.ts';
 import {
   deployment,
   fixture,

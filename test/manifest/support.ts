@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { parseAllDocuments, stringify } from 'yaml';
 import { optionsFrom, type InjectFlags } from '../../src/cli/inject.ts';
-import * as serve from '../../src/cli/settings.ts';
+import * as serve from '../../src/settings/settings.ts';
 import { check } from '../../src/manifest/check/check.ts';
 import { inject } from '../../src/manifest/inject/inject.ts';
-import { decodeSource } from '../../src/manifest/text/source.ts';
+import { decodeSource } from '../../src/manifest/yaml/source.ts';
 
 export const pathTo = (relative: string) => new URL(relative, import.meta.url).pathname;
 export const fixture = (name: string) => readFileSync(pathTo(`fixtures/${name}`), 'utf8');

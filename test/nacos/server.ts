@@ -1,6 +1,6 @@
 import { inject } from 'vitest';
-import type { NacosAccess } from '../lab/clients/naming.ts';
-import { Operator } from '../lab/clients/operator.ts';
+import type { NacosAccess } from '../../lab/clients/naming.ts';
+import { Operator } from '../../lab/clients/operator.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {

@@ -1,5 +1,5 @@
 import type { TestProject } from 'vitest/node';
-import { startStandIn } from '../lab/standin/server.ts';
+import { startStandIn } from '../../lab/standin/server.ts';
 
 export default async function setup(project: TestProject) {
   const { NACOS_URL, NACOS_USERNAME: username, NACOS_PASSWORD: password } = process.env;

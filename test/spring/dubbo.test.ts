@@ -1,7 +1,7 @@
 import { beforeAll } from 'vitest';
-import { APP_PORT, type JavaApp, startApp } from '../lab/java.ts';
-import { createPod } from '../lab/network.ts';
-import { reach, terminate } from '../lab/rollout.ts';
+import { APP_PORT, type JavaApp, startApp } from '../../lab/java.ts';
+import { createPod } from '../../lab/network.ts';
+import { reach, terminate } from '../../lab/rollout.ts';
 import { GRACE_MS, nacos, operator, scenario, scene, serviceNames, timings } from './scene.ts';
 
 const WAYS = {

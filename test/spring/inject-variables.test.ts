@@ -1,6 +1,6 @@
 import type { TestContext } from 'vitest';
-import { sendOk } from '../lab/http.ts';
-import { until } from '../lab/wait.ts';
+import { sendOk } from '../../lab/http.ts';
+import { until } from '../../lab/wait.ts';
 import { deployment, envOf, injected, podOf } from '../manifest/support.ts';
 import { scenario, scene } from './scene.ts';
 

@@ -1,10 +1,10 @@
 import type { TestContext } from 'vitest';
-import { GrpcClient } from '../lab/clients/grpc.ts';
-import type { Host } from '../lab/clients/naming.ts';
-import { APP_PORT } from '../lab/java.ts';
-import { createPod } from '../lab/network.ts';
-import { terminate } from '../lab/rollout.ts';
-import { until } from '../lab/wait.ts';
+import { GrpcClient } from '../../lab/clients/grpc.ts';
+import type { Host } from '../../lab/clients/naming.ts';
+import { APP_PORT } from '../../lab/java.ts';
+import { createPod } from '../../lab/network.ts';
+import { terminate } from '../../lab/rollout.ts';
+import { until } from '../../lab/wait.ts';
 import { access, GRACE_MS, operator, scenario, scene } from './scene.ts';
 
 /** A pod with a sidecar and version 1 of a provider, and a subscriber that watches it. */

@@ -1,11 +1,11 @@
 import { test, type TestContext } from 'vitest';
-import { Operator } from '../lab/clients/operator.ts';
-import { type AppOptions, type JavaApp, startApp } from '../lab/java.ts';
-import { startLoad } from '../lab/load.ts';
-import { nodeIp, type Pod } from '../lab/network.ts';
-import { startPodSidecar } from '../lab/pod-sidecar.ts';
-import type { Child } from '../lab/process.ts';
-import { call, NO_SHUTDOWN_SLEEP } from '../lab/rollout.ts';
+import { Operator } from '../../lab/clients/operator.ts';
+import { type AppOptions, type JavaApp, startApp } from '../../lab/java.ts';
+import { startLoad } from '../../lab/load.ts';
+import { nodeIp, type Pod } from '../../lab/network.ts';
+import { startPodSidecar } from '../../lab/pod-sidecar.ts';
+import type { Child } from '../../lab/process.ts';
+import { call, NO_SHUTDOWN_SLEEP } from '../../lab/rollout.ts';
 
 export const RUNS = Number(process.env.RUNS ?? 1);
 export const GRACE_MS = 90_000;

@@ -1,5 +1,5 @@
-import { startNacos } from '../lab/nacos/server.ts';
-import { nodeIp } from '../lab/network.ts';
+import { startNacos } from '../../lab/nacos/server.ts';
+import { nodeIp } from '../../lab/network.ts';
 
 export default async function setup() {
   const nacos = await startNacos({ line: '2', host: nodeIp(), port: 8848 });

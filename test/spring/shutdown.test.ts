@@ -1,11 +1,11 @@
 import { Agent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, type TestContext } from 'vitest';
-import { sendOk } from '../lab/http.ts';
-import { APP_PORT, type AppOptions, type JavaApp, startApp } from '../lab/java.ts';
-import { createPod, nodeIp } from '../lab/network.ts';
-import { call, reach, terminate } from '../lab/rollout.ts';
-import { until } from '../lab/wait.ts';
+import { sendOk } from '../../lab/http.ts';
+import { APP_PORT, type AppOptions, type JavaApp, startApp } from '../../lab/java.ts';
+import { createPod, nodeIp } from '../../lab/network.ts';
+import { call, reach, terminate } from '../../lab/rollout.ts';
+import { until } from '../../lab/wait.ts';
 import { GRACE_MS, nacos, operator, scenario, scene, serviceNames, timings } from './scene.ts';
 
 /** Delivery and LoadBalancer's cache. */

@@ -1,11 +1,11 @@
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { condaBin, installFromConda } from '../lab/conda.ts';
-import { buildApp } from '../lab/java-build.ts';
-import { startApp } from '../lab/java.ts';
-import { createPod, type Pod } from '../lab/network.ts';
-import { Child } from '../lab/process.ts';
+import { condaBin, installFromConda } from '../../lab/conda.ts';
+import { buildApp } from '../../lab/java-build.ts';
+import { startApp } from '../../lab/java.ts';
+import { createPod, type Pod } from '../../lab/network.ts';
+import { Child } from '../../lab/process.ts';
 
 /** Any of kafka, rabbitmq and rocketmq. */
 export const BROKERS = (process.env.BROKERS ?? 'kafka').split(',');

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { APP_CACHE, digest } from '../lab/java-build.ts';
-import { run } from '../lab/process.ts';
+import { APP_CACHE, digest } from '../../lab/java-build.ts';
+import { run } from '../../lab/process.ts';
 
 const SPRING = fileURLToPath(new URL('../../spring', import.meta.url));
 const BUILD = `

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { sendOk } from '../lab/http.ts';
-import { APP_PORT, type JavaApp } from '../lab/java.ts';
-import { configure, createPod, nodeIp } from '../lab/network.ts';
-import { until } from '../lab/wait.ts';
+import { sendOk } from '../../lab/http.ts';
+import { APP_PORT, type JavaApp } from '../../lab/java.ts';
+import { configure, createPod, nodeIp } from '../../lab/network.ts';
+import { until } from '../../lab/wait.ts';
 import { BROKERS, CONSUMERS, startBroker } from './brokers.ts';
 import { buildStarter } from './build.ts';
 import * as lab from './scene.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, type TestContext } from 'vitest';
-import { call, reach } from '../lab/rollout.ts';
-import { until } from '../lab/wait.ts';
+import { call, reach } from '../../lab/rollout.ts';
+import { until } from '../../lab/wait.ts';
 import * as lab from './scene.ts';
 import { shortCaches } from './variables.ts';
 

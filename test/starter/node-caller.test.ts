@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { send } from '../lab/http.ts';
-import { createPod } from '../lab/network.ts';
-import { call, reach } from '../lab/rollout.ts';
-import { until } from '../lab/wait.ts';
+import { send } from '../../lab/http.ts';
+import { createPod } from '../../lab/network.ts';
+import { call, reach } from '../../lab/rollout.ts';
+import { until } from '../../lab/wait.ts';
 import * as lab from './scene.ts';
 import { entryOf } from './service.ts';
 

@@ -1,6 +1,6 @@
 // Downloads and builds what this suite needs, since nothing can be fetched under isolate.sh.
-import { buildApp, buildNacosClient, java8 } from '../lab/java-build.ts';
-import { buildLine } from '../lab/nacos/build.ts';
+import { buildApp, buildNacosClient, java8 } from '../../lab/java-build.ts';
+import { buildLine } from '../../lab/nacos/build.ts';
 import { BROKERS, CONSUMERS, prepareBroker } from './brokers.ts';
 import { buildStarter } from './build.ts';
 

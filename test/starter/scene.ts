@@ -1,12 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import type { TestContext } from 'vitest';
-import { GrpcClient } from '../lab/clients/grpc.ts';
-import type { Instance } from '../lab/clients/naming.ts';
-import { APP_PORT } from '../lab/java.ts';
-import { createPod, nodeIp, type Pod } from '../lab/network.ts';
-import { Child } from '../lab/process.ts';
-import { until } from '../lab/wait.ts';
+import { GrpcClient } from '../../lab/clients/grpc.ts';
+import type { Instance } from '../../lab/clients/naming.ts';
+import { APP_PORT } from '../../lab/java.ts';
+import { createPod, nodeIp, type Pod } from '../../lab/network.ts';
+import { Child } from '../../lab/process.ts';
+import { until } from '../../lab/wait.ts';
 import { access, nacos, operator, scene as springScene } from '../spring/scene.ts';
 
 export { access, nacos, operator, RUNS } from '../spring/scene.ts';

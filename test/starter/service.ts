@@ -1,8 +1,8 @@
-import { median } from '../bench/statistics.ts';
-import { startLoad } from '../lab/load.ts';
-import { call, reach } from '../lab/rollout.ts';
-import { runCommand } from '../lab/sidecar.ts';
-import { until } from '../lab/wait.ts';
+import { median } from '../../bench/statistics.ts';
+import { startLoad } from '../../lab/load.ts';
+import { call, reach } from '../../lab/rollout.ts';
+import { runCommand } from '../../lab/sidecar.ts';
+import { until } from '../../lab/wait.ts';
 import type { Scene } from './scene.ts';
 
 const BUSY_PER_SECOND = 20;

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { send } from '../lab/http.ts';
-import { APP_PORT } from '../lab/java.ts';
-import { startLoad } from '../lab/load.ts';
-import { configure, createPod } from '../lab/network.ts';
-import { call } from '../lab/rollout.ts';
-import { until } from '../lab/wait.ts';
+import { send } from '../../lab/http.ts';
+import { APP_PORT } from '../../lab/java.ts';
+import { startLoad } from '../../lab/load.ts';
+import { configure, createPod } from '../../lab/network.ts';
+import { call } from '../../lab/rollout.ts';
+import { until } from '../../lab/wait.ts';
 import { buildStarter } from './build.ts';
 import * as lab from './scene.ts';
 import { entryOf, startService, summarise, type Service } from './service.ts';

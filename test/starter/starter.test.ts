@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { buildApp } from '../lab/java-build.ts';
-import { call, reach } from '../lab/rollout.ts';
-import { until } from '../lab/wait.ts';
+import { buildApp } from '../../lab/java-build.ts';
+import { call, reach } from '../../lab/rollout.ts';
+import { until } from '../../lab/wait.ts';
 import { buildStarter } from './build.ts';
 import * as lab from './scene.ts';
 import { entryOf } from './service.ts';

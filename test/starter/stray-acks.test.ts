@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { APP_PORT } from '../lab/java.ts';
-import { run } from '../lab/process.ts';
-import { until } from '../lab/wait.ts';
+import { APP_PORT } from '../../lab/java.ts';
+import { run } from '../../lab/process.ts';
+import { until } from '../../lab/wait.ts';
 import * as lab from './scene.ts';
 import { entryOf, startService, summarise } from './service.ts';
 

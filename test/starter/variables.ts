@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parse } from 'yaml';
-import { PROGRAM } from '../lab/sidecar.ts';
+import { PROGRAM } from '../../lab/sidecar.ts';
 
 const input = readFileSync(new URL('caller.yaml', import.meta.url));
 

@@ -2,7 +2,7 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { callTo, onlineCallFor, prepareCall } from '../../src/app/calls.ts';
 import { findApp } from '../../src/app/processes.ts';
-import { listen } from '../lab/ports.ts';
+import { listen } from '../../lab/ports.ts';
 
 const SIDECAR = 50;
 const processes = [

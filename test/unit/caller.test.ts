@@ -10,9 +10,9 @@ import { Caller } from '../../src/caller/index.ts';
 import { pickByWeight, Pool } from '../../src/caller/pool.ts';
 import { Servers } from '../../src/caller/servers.ts';
 import { Subscriptions } from '../../src/caller/subscriptions.ts';
-import { withUdpOn } from '../lab/clients/npm-package.ts';
-import { listen } from '../lab/ports.ts';
-import { startStandIn } from '../lab/standin/server.ts';
+import { withUdpOn } from '../../lab/clients/npm-package.ts';
+import { listen } from '../../lab/ports.ts';
+import { startStandIn } from '../../lab/standin/server.ts';
 
 const listed = (port: number, fields = {}) => ({
   ip: '127.0.0.1',

@@ -3,10 +3,10 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../src/clock.ts';
 import { SocketTraffic } from '../../src/traffic/traffic.ts';
-import { send } from '../lab/http.ts';
-import { loopbackAlias } from '../lab/loopback.ts';
-import { listen } from '../lab/ports.ts';
-import { until } from '../lab/wait.ts';
+import { send } from '../../lab/http.ts';
+import { loopbackAlias } from '../../lab/loopback.ts';
+import { listen } from '../../lab/ports.ts';
+import { until } from '../../lab/wait.ts';
 
 const hasSs = spawnSync('ss', ['-V']).status === 0;
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { holdOf } from '../../src/shutdown/holds.ts';
-import { MAX_REPORT_BYTES, shorten, toReport } from '../../src/shutdown/report.ts';
+import { MAX_REPORT_BYTES, shorten, toReport } from '../../src/sidecar/report.ts';
 import { POD, Scene } from './scene.ts';
 
 const java = { agent: 'Nacos-Java-Client:v2.4.3', isUdp: false, isDubbo: false };

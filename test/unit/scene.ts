@@ -1,6 +1,6 @@
 import { createClock } from '@sinonjs/fake-timers';
 import { Lifecycle } from '../../src/shutdown/lifecycle.ts';
-import { RegistryError } from '../../src/shutdown/ports.ts';
+import { RegistryError } from '../../src/model/ports.ts';
 
 export const POD = '10.0.0.5';
 const VIEW_LAG_MS = 550;

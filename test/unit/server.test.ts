@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { createSidecarServer } from '../../src/server/server.ts';
 import { gatewaysIn, Trust } from '../../src/server/trust.ts';
-import { listen } from '../lab/ports.ts';
+import { listen } from '../../lab/ports.ts';
 
 test('a hook that is slow to begin is served after the time in which a half-sent request is refused', async () => {
   const routes = new Map([

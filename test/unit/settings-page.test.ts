@@ -1,6 +1,6 @@
 import { format, resolveConfig } from 'prettier';
 import { expect, test } from 'vitest';
-import { flagOf, SETTING_NAMES, SETTINGS, variableOf } from '../../src/cli/settings.ts';
+import { flagOf, SETTING_NAMES, SETTINGS, variableOf } from '../../src/settings/settings.ts';
 
 const PAGE = new URL('../../docs/settings.md', import.meta.url).pathname;
 

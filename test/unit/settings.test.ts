@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { policyOf } from '../../src/cli/policy.ts';
-import { secretOf } from '../../src/cli/secrets.ts';
-import { readSettings } from '../../src/cli/settings.ts';
-import { run } from '../lab/process.ts';
+import { policyOf } from '../../src/settings/policy.ts';
+import { secretOf } from '../../src/settings/secrets.ts';
+import { readSettings } from '../../src/settings/settings.ts';
+import { run } from '../../lab/process.ts';
 
 const VALID = {
   nacos: '127.0.0.1:1',

@@ -3,7 +3,7 @@ import { Configs } from '../environment.ts';
 import { UnreadableInput } from '../errors.ts';
 import { findSidecar } from '../sidecar.ts';
 import type { Serve } from '../sidecar.ts';
-import type { Source } from '../text/source.ts';
+import type { Source } from '../yaml/source.ts';
 import { asWorkload, containersOf, lineOf, messageAbout, resourcesIn, titleOf } from '../workloads.ts';
 import type { Workload } from '../workloads.ts';
 import { budgetFaults, targetFaults } from './agreement-rules.ts';

@@ -3,7 +3,7 @@ import { seconds } from '../../duration.ts';
 import { gracePeriodOf } from '../pod.ts';
 import { HOST_NETWORK_HOOK_HOST } from '../sidecar.ts';
 import { shutdownWaitsOf } from '../spring.ts';
-import { locate, pairsNamed } from '../text/documents.ts';
+import { locate, pairsNamed } from '../yaml/documents.ts';
 import { isFields, valueAt } from '../values.ts';
 import type { Path } from '../values.ts';
 import { containersOf } from '../workloads.ts';

@@ -2,10 +2,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Configs } from '../environment.ts';
 import { findSidecar, SIDECAR_NAME } from '../sidecar.ts';
-import { locate } from '../text/documents.ts';
-import { Patch } from '../text/patch.ts';
-import type { Edit, Spellings } from '../text/patch.ts';
-import { styleOf } from '../text/render.ts';
+import { locate } from '../yaml/documents.ts';
+import { Patch } from '../yaml/patch.ts';
+import type { Edit, Spellings } from '../yaml/patch.ts';
+import { styleOf } from '../yaml/render.ts';
 import { valueAt, withValue } from '../values.ts';
 import type { Path } from '../values.ts';
 import type { Workload } from '../workloads.ts';

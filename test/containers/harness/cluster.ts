@@ -1,7 +1,7 @@
-import { kubectl } from '../../lab/containers/engines.ts';
-import { send, type SendOptions } from '../../lab/http.ts';
-import { unique } from '../../lab/unique.ts';
-import { until } from '../../lab/wait.ts';
+import { kubectl } from '../../../lab/containers/engines.ts';
+import { send, type SendOptions } from '../../../lab/http.ts';
+import { unique } from '../../../lab/unique.ts';
+import { until } from '../../../lab/wait.ts';
 import { API_PORT } from './ports.ts';
 
 const PATIENCE = { timeoutMs: 240_000, intervalMs: 500 };

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { sendOk } from '../../lab/http.ts';
+import { sendOk } from '../../../lab/http.ts';
 import { eventually } from './cluster.ts';
 import { APP_PORT } from './ports.ts';
 

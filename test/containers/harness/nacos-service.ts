@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { command } from '../../lab/containers/command.ts';
-import { IMAGES } from '../../lab/containers/engines.ts';
-import { buildLine } from '../../lab/nacos/build.ts';
-import { configureNode } from '../../lab/nacos/settings.ts';
+import { command } from '../../../lab/containers/command.ts';
+import { IMAGES } from '../../../lab/containers/engines.ts';
+import { buildLine } from '../../../lab/nacos/build.ts';
+import { configureNode } from '../../../lab/nacos/settings.ts';
 import { NACOS_PORT } from './ports.ts';
 
 /**

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Operator } from '../../lab/clients/operator.ts';
-import { labNodeIp } from '../../lab/containers/engines.ts';
+import { Operator } from '../../../lab/clients/operator.ts';
+import { labNodeIp } from '../../../lab/containers/engines.ts';
 import { containersOf, Namespace } from './cluster.ts';
 import { Caller, eventsIn } from './demo.ts';
 import { caller, SIDECAR } from './manifests.ts';

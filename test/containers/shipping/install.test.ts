@@ -4,15 +4,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { test, type TestContext } from 'vitest';
-import { GrpcClient } from '../../lab/clients/grpc.ts';
-import { Operator } from '../../lab/clients/operator.ts';
-import { command, ROOT } from '../../lab/containers/command.ts';
-import { sendOk } from '../../lab/http.ts';
-import { loopbackAlias } from '../../lab/loopback.ts';
-import { freePort, listen } from '../../lab/ports.ts';
-import { Child } from '../../lab/process.ts';
-import { startStandIn } from '../../lab/standin/server.ts';
-import { until } from '../../lab/wait.ts';
+import { GrpcClient } from '../../../lab/clients/grpc.ts';
+import { Operator } from '../../../lab/clients/operator.ts';
+import { command, ROOT } from '../../../lab/containers/command.ts';
+import { sendOk } from '../../../lab/http.ts';
+import { loopbackAlias } from '../../../lab/loopback.ts';
+import { freePort, listen } from '../../../lab/ports.ts';
+import { Child } from '../../../lab/process.ts';
+import { startStandIn } from '../../../lab/standin/server.ts';
+import { until } from '../../../lab/wait.ts';
 
 const SOURCES: Record<string, (folder: string) => Promise<string>> = {
   'npm pack': async (folder) => {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { installFromConda } from '../../lab/conda.ts';
-import { ROOT } from '../../lab/containers/command.ts';
-import { run } from '../../lab/process.ts';
+import { installFromConda } from '../../../lab/conda.ts';
+import { ROOT } from '../../../lab/containers/command.ts';
+import { run } from '../../../lab/process.ts';
 
 test('actionlint, with shellcheck, finds nothing in the workflow', async () => {
   const bin = await installFromConda('actionlint', 'actionlint', 'shellcheck');

@@ -1,6 +1,6 @@
 import { describe } from 'vitest';
-import { HttpApi } from '../../lab/clients/http-api.ts';
-import { instanceParams } from '../../lab/clients/naming.ts';
+import { HttpApi } from '../../../lab/clients/http-api.ts';
+import { instanceParams } from '../../../lab/clients/naming.ts';
 import { line, nacos } from '../server.ts';
 import { test } from './fixtures.ts';
 

@@ -1,8 +1,8 @@
 import { describe } from 'vitest';
-import { unique } from '../../lab/unique.ts';
-import { instanceParams, sameAddress } from '../../lab/clients/naming.ts';
-import { loopbackAlias } from '../../lab/loopback.ts';
-import { until } from '../../lab/wait.ts';
+import { unique } from '../../../lab/unique.ts';
+import { instanceParams, sameAddress } from '../../../lab/clients/naming.ts';
+import { loopbackAlias } from '../../../lab/loopback.ts';
+import { until } from '../../../lab/wait.ts';
 import { line, operator } from '../server.ts';
 import { disable, test } from './fixtures.ts';
 

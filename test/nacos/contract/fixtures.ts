@@ -1,10 +1,10 @@
 import { test as base } from 'vitest';
-import { unique } from '../../lab/unique.ts';
-import { GrpcClient } from '../../lab/clients/grpc.ts';
-import { HeartbeatClient, type HeartbeatOptions } from '../../lab/clients/heartbeat.ts';
-import type { ClientOptions, Instance, NamingClient } from '../../lab/clients/naming.ts';
-import { loopbackAlias } from '../../lab/loopback.ts';
-import { until } from '../../lab/wait.ts';
+import { unique } from '../../../lab/unique.ts';
+import { GrpcClient } from '../../../lab/clients/grpc.ts';
+import { HeartbeatClient, type HeartbeatOptions } from '../../../lab/clients/heartbeat.ts';
+import type { ClientOptions, Instance, NamingClient } from '../../../lab/clients/naming.ts';
+import { loopbackAlias } from '../../../lab/loopback.ts';
+import { until } from '../../../lab/wait.ts';
 import { hasGrpc, hasOverrides, nacos, operator } from '../server.ts';
 
 class Clients {

@@ -1,6 +1,6 @@
 import { describe } from 'vitest';
-import { groupedName, type Host } from '../../lab/clients/naming.ts';
-import { loopbackAlias } from '../../lab/loopback.ts';
+import { groupedName, type Host } from '../../../lab/clients/naming.ts';
+import { loopbackAlias } from '../../../lab/loopback.ts';
 import { hasGrpc, hasUdpPush, line, operator } from '../server.ts';
 import { smallestDisable, test } from './fixtures.ts';
 

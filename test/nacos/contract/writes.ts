@@ -1,6 +1,6 @@
 import { describe } from 'vitest';
-import { loopbackAlias } from '../../lab/loopback.ts';
-import { MARKER } from '../../lab/sidecar.ts';
+import { loopbackAlias } from '../../../lab/loopback.ts';
+import { MARKER } from '../../../lab/sidecar.ts';
 import { hasBatches, hasGrpc, hasOverrides, line, operator } from '../server.ts';
 import { disable, smallestDisable, test, untilDisabled, untilGone } from './fixtures.ts';
 

@@ -1,15 +1,15 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe } from 'vitest';
-import { unique } from '../../lab/unique.ts';
-import { loopbackAlias } from '../../lab/loopback.ts';
-import { run } from '../../lab/process.ts';
-import { isLogin, isWrite } from '../../lab/proxy.ts';
-import { runCommand } from '../../lab/sidecar.ts';
-import { until } from '../../lab/wait.ts';
+import { unique } from '../../../lab/unique.ts';
+import { loopbackAlias } from '../../../lab/loopback.ts';
+import { run } from '../../../lab/process.ts';
+import { isLogin, isWrite } from '../../../lab/proxy.ts';
+import { runCommand } from '../../../lab/sidecar.ts';
+import { until } from '../../../lab/wait.ts';
 import { nacos } from '../server.ts';
-import { expectInService, metricsOf } from '../../lab/scene/checks.ts';
-import { noPermission } from '../../lab/scene/faults.ts';
+import { expectInService, metricsOf } from '../../../lab/scene/checks.ts';
+import { noPermission } from '../../../lab/scene/faults.ts';
 import { test } from './fixtures.ts';
 
 const GUARDED_ROUTES = ['/prestop', '/plan', '/startup'];

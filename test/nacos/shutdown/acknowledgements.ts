@@ -1,12 +1,12 @@
 import { describe } from 'vitest';
-import { unique } from '../../lab/unique.ts';
-import { loopbackAlias } from '../../lab/loopback.ts';
-import type { Sidecar } from '../../lab/sidecar.ts';
-import { until } from '../../lab/wait.ts';
+import { unique } from '../../../lab/unique.ts';
+import { loopbackAlias } from '../../../lab/loopback.ts';
+import type { Sidecar } from '../../../lab/sidecar.ts';
+import { until } from '../../../lab/wait.ts';
 import { operator } from '../server.ts';
-import { callerAt, expectHeld, expectInService } from '../../lab/scene/checks.ts';
+import { callerAt, expectHeld, expectInService } from '../../../lab/scene/checks.ts';
 import { DELIVERY_MS, MIN_HOLD_MS, slowTest, test } from './fixtures.ts';
-import type { Provider } from '../../lab/scene/provider.ts';
+import type { Provider } from '../../../lab/scene/provider.ts';
 
 const LONG_CACHE = { 'caller-cache': '4s' };
 const FULL_HOLD_MS = DELIVERY_MS + 4000;

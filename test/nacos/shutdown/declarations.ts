@@ -1,12 +1,12 @@
 import { createServer, type RequestListener } from 'node:http';
 import { describe } from 'vitest';
-import { sendOk } from '../../lab/http.ts';
-import { listen } from '../../lab/ports.ts';
-import { until } from '../../lab/wait.ts';
+import { sendOk } from '../../../lab/http.ts';
+import { listen } from '../../../lab/ports.ts';
+import { until } from '../../../lab/wait.ts';
 import { hasGrpc, operator } from '../server.ts';
-import { callerAt, expectHeld } from '../../lab/scene/checks.ts';
+import { callerAt, expectHeld } from '../../../lab/scene/checks.ts';
 import { DELIVERY_MS, slowTest, test } from './fixtures.ts';
-import { type Scene } from '../../lab/scene/scene.ts';
+import { type Scene } from '../../../lab/scene/scene.ts';
 
 const STOCK = { 'caller-cache': undefined };
 

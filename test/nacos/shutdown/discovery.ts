@@ -1,11 +1,11 @@
 import { describe } from 'vitest';
-import { unique } from '../../lab/unique.ts';
-import type { GrpcClient } from '../../lab/clients/grpc.ts';
-import { loopbackAlias } from '../../lab/loopback.ts';
-import { freePort } from '../../lab/ports.ts';
-import { until } from '../../lab/wait.ts';
+import { unique } from '../../../lab/unique.ts';
+import type { GrpcClient } from '../../../lab/clients/grpc.ts';
+import { loopbackAlias } from '../../../lab/loopback.ts';
+import { freePort } from '../../../lab/ports.ts';
+import { until } from '../../../lab/wait.ts';
 import { hasBatches, operator } from '../server.ts';
-import { expectInService } from '../../lab/scene/checks.ts';
+import { expectInService } from '../../../lab/scene/checks.ts';
 import { slowTest, test } from './fixtures.ts';
 
 const hasIpv6 = await freePort('::1').then(Boolean, () => false);

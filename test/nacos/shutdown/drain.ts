@@ -1,9 +1,9 @@
 import { copyFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe } from 'vitest';
-import { unique } from '../../lab/unique.ts';
-import { Child } from '../../lab/process.ts';
-import { expectAddressFreed } from '../../lab/scene/checks.ts';
+import { unique } from '../../../lab/unique.ts';
+import { Child } from '../../../lab/process.ts';
+import { expectAddressFreed } from '../../../lab/scene/checks.ts';
 import { HOLD_MS, slowTest, test } from './fixtures.ts';
 
 describe.concurrent('--drain-url', () => {

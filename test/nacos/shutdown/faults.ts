@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe } from 'vitest';
-import { freePort } from '../../lab/ports.ts';
-import { isLogin, isWrite } from '../../lab/proxy.ts';
-import { until } from '../../lab/wait.ts';
+import { freePort } from '../../../lab/ports.ts';
+import { isLogin, isWrite } from '../../../lab/proxy.ts';
+import { until } from '../../../lab/wait.ts';
 import { nacos } from '../server.ts';
 import {
   callerAt,
@@ -10,10 +10,10 @@ import {
   expectHeld,
   expectInService,
   metricsOf,
-} from '../../lab/scene/checks.ts';
-import { FAULTS, noRaftLeader } from '../../lab/scene/faults.ts';
+} from '../../../lab/scene/checks.ts';
+import { FAULTS, noRaftLeader } from '../../../lab/scene/faults.ts';
 import { HOLD_MS, slowTest, test } from './fixtures.ts';
-import { withBudget } from '../../lab/scene/scene.ts';
+import { withBudget } from '../../../lab/scene/scene.ts';
 
 const testOf = (fault: string) => (['500', 'a page of HTML'].includes(fault) ? test : slowTest);
 

@@ -1,7 +1,7 @@
 import { test as base } from 'vitest';
-import { hasLoopbackAliases } from '../../lab/loopback.ts';
-import { run } from '../../lab/process.ts';
-import { CALLER_CACHE_MS, Scene } from '../../lab/scene/scene.ts';
+import { hasLoopbackAliases } from '../../../lab/loopback.ts';
+import { run } from '../../../lab/process.ts';
+import { CALLER_CACHE_MS, Scene } from '../../../lab/scene/scene.ts';
 import { hasGrpc, line, nacos, operator } from '../server.ts';
 import { takeTurn } from './machine.ts';
 

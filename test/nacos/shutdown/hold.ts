@@ -1,15 +1,15 @@
 import { connect, createServer } from 'node:net';
 import { describe } from 'vitest';
-import { unique } from '../../lab/unique.ts';
-import { Caller } from '../../lab/caller.ts';
-import { sendOk } from '../../lab/http.ts';
-import { loopbackAlias } from '../../lab/loopback.ts';
-import { listen } from '../../lab/ports.ts';
-import { until } from '../../lab/wait.ts';
+import { unique } from '../../../lab/unique.ts';
+import { Caller } from '../../../lab/caller.ts';
+import { sendOk } from '../../../lab/http.ts';
+import { loopbackAlias } from '../../../lab/loopback.ts';
+import { listen } from '../../../lab/ports.ts';
+import { until } from '../../../lab/wait.ts';
 import { hasGrpc, hasUdpPush, line } from '../server.ts';
-import { callerAt, expectHeld } from '../../lab/scene/checks.ts';
+import { callerAt, expectHeld } from '../../../lab/scene/checks.ts';
 import { DELIVERY_MS, HOLD_MS, MIN_HOLD_MS, slowTest, test } from './fixtures.ts';
-import { withBudget } from '../../lab/scene/scene.ts';
+import { withBudget } from '../../../lab/scene/scene.ts';
 
 const LONG_CACHE = { 'caller-cache': '3s' };
 const POLLER_HOLD_MS = 1000 + 3000;

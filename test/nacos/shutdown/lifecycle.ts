@@ -1,11 +1,11 @@
 import { describe } from 'vitest';
-import { sendOk } from '../../lab/http.ts';
-import { loopbackAlias } from '../../lab/loopback.ts';
-import { runCommand } from '../../lab/sidecar.ts';
+import { sendOk } from '../../../lab/http.ts';
+import { loopbackAlias } from '../../../lab/loopback.ts';
+import { runCommand } from '../../../lab/sidecar.ts';
 import { nacos } from '../server.ts';
-import { expectAddressFreed, expectHeld, expectInService, metricsOf } from '../../lab/scene/checks.ts';
+import { expectAddressFreed, expectHeld, expectInService, metricsOf } from '../../../lab/scene/checks.ts';
 import { HOLD_MS, slowTest, test } from './fixtures.ts';
-import { withBudget } from '../../lab/scene/scene.ts';
+import { withBudget } from '../../../lab/scene/scene.ts';
 
 describe.concurrent('one shutdown', () => {
   test('is shared by concurrent hooks, and told in one log line', async ({ scene, expect }) => {

@@ -1,8 +1,8 @@
 import { connect } from 'node:net';
 import { describe } from 'vitest';
-import { loopbackAlias } from '../../lab/loopback.ts';
-import type { Sidecar } from '../../lab/sidecar.ts';
-import { expectInService } from '../../lab/scene/checks.ts';
+import { loopbackAlias } from '../../../lab/loopback.ts';
+import type { Sidecar } from '../../../lab/sidecar.ts';
+import { expectInService } from '../../../lab/scene/checks.ts';
 import { slowTest, test } from './fixtures.ts';
 
 /** Sends the start of a request, and resolves with the answer once the sidecar has hung up. */

@@ -1,10 +1,10 @@
 import { describe } from 'vitest';
-import { isWrite } from '../../lab/proxy.ts';
-import { unique } from '../../lab/unique.ts';
-import { MARKER, runCommand } from '../../lab/sidecar.ts';
-import { until } from '../../lab/wait.ts';
+import { isWrite } from '../../../lab/proxy.ts';
+import { unique } from '../../../lab/unique.ts';
+import { MARKER, runCommand } from '../../../lab/sidecar.ts';
+import { until } from '../../../lab/wait.ts';
 import { hasOverrides, line, nacos, operator } from '../server.ts';
-import { expectAddressFreed, expectInService, untilWithdrawn } from '../../lab/scene/checks.ts';
+import { expectAddressFreed, expectInService, untilWithdrawn } from '../../../lab/scene/checks.ts';
 import { slowTest, test } from './fixtures.ts';
 
 const NEXT_RELEASE = { metadata: { release: 'two', canary: 'yes' } };

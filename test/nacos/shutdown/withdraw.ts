@@ -1,8 +1,8 @@
 import { describe } from 'vitest';
-import { unique } from '../../lab/unique.ts';
-import { isWrite } from '../../lab/proxy.ts';
-import { MARKER } from '../../lab/sidecar.ts';
-import { until } from '../../lab/wait.ts';
+import { unique } from '../../../lab/unique.ts';
+import { isWrite } from '../../../lab/proxy.ts';
+import { MARKER } from '../../../lab/sidecar.ts';
+import { until } from '../../../lab/wait.ts';
 import { hasGrpc, line, operator } from '../server.ts';
 import {
   callerAt,
@@ -10,7 +10,7 @@ import {
   expectHeld,
   expectInService,
   untilWithdrawn,
-} from '../../lab/scene/checks.ts';
+} from '../../../lab/scene/checks.ts';
 import { HOLD_MS, slowTest, test } from './fixtures.ts';
 
 describe.concurrent('stopping one of two providers', () => {

@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# Makes stand-ins for the images that would be pulled from a registry.
+set -euo pipefail
+# shellcheck source=lab/containers/common.sh
+source "$(dirname "$0")/common.sh"
+
+PROJECT=$HERE/../..
+
+# An image is only a tar of one layer, a config that names the layer's digest, and a manifest.
+pack_image() { # NAME CONFIG_JSON
+  local work=$IMAGES/$1.work digest
+  mkdir "$work"
+  digest=$(tar -C "$IMAGES/$1" -c . | tee "$work/layer.tar" | openssl sha256 -r | cut -d' ' -f1)
+  cat >"$work/config.json" <<JSON
+{"architecture": "amd64", "os": "linux", "config": $2,
+ "rootfs": {"type": "layers", "diff_ids": ["sha256:$digest"]}, "history": [{}]}
+JSON
+  cat >"$work/manifest.json" <<JSON
+[{"Config": "config.json", "RepoTags": ["localhost/$1:lab"], "Layers": ["layer.tar"]}]
+JSON
+  tar -C "$work" -cf "$IMAGES/$1.tar" manifest.json config.json layer.tar
+  rm -rf --one-file-system "$work" "${IMAGES:?}/$1"
+}
+
+# Also the pods' pause image: tini holds their namespaces open and reaps orphans.
+busybox_image() {
+  local root=$IMAGES/busybox name
+  install -D -t "$root/bin" "$DEB/bin/busybox" "$DEB/usr/bin/tini-static"
+  for name in $("$root/bin/busybox" --list); do [[ -e $root/bin/$name ]] || ln -s busybox "$root/bin/$name"; done
+  pack_image busybox '{"Env": ["PATH=/bin"], "Cmd": ["tini-static", "--", "sleep", "infinity"]}'
+}
+
+# A minimal Debian whose only package source is a folder with what the Dockerfile installs.
+add_debian() { # ROOT
+  # shellcheck disable=SC2016 # mmdebstrap's shell expands the hook
+  unshare --mount "$DEB/usr/bin/mmdebstrap" --quiet --mode=root --variant=apt --dpkgopt=force-unsafe-io \
+    --customize-hook='mkdir -p "$1/srv/debs/partial" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get install -qq \
+      --download-only -o Dir::Cache::Archives="$1/srv/debs" -o APT::Sandbox::User=root iproute2' \
+    bookworm "$1"
+  rm -rf "$1"/usr/share/{doc,man,locale}/*
+  (cd "$1/srv/debs" && rm -r partial lock && dpkg-scanpackages . >Packages 2>/dev/null)
+  echo 'deb [trusted=yes] file:/srv/debs ./' >"$1/etc/apt/sources.list"
+}
+
+add_node() { # ROOT
+  local from=$TOOLS/node to=$1/usr/local library name
+  install -D -t "$to/bin" "$from/bin/node"
+  # conda's programs look for their libraries in ../lib.
+  for library in $(ldd "$from/bin/node" | grep -o "$from/[^ ]*"); do install -s -D -t "$to/lib" "$library"; done
+  mkdir "$to/lib/node_modules"
+  cp -a "$from/lib/node_modules/npm" "$to/lib/node_modules/"
+  for name in npm npx; do ln -s "../lib/node_modules/npm/bin/$name-cli.js" "$to/bin/$name"; done
+  chroot "$1" useradd --uid 1000 --create-home node
+}
+
+# Builds have no network, so their `npm ci` reads a cache that was filled here.
+add_npm_cache() { # ROOT
+  local work=$IMAGES/npm.work
+  install -D -t "$work" "$PROJECT"/package{,-lock}.json
+  npm ci --prefix "$work" --cache "$1/root/.npm" --ignore-scripts --no-audit --no-fund --loglevel=error >/dev/null
+  printf 'offline=true\nregistry=%s\n' "$(npm config get registry)" >"$1/root/.npmrc"
+  rm -rf "$work"
+}
+
+node_image() {
+  local root=$IMAGES/node
+  add_debian "$root"
+  add_node "$root"
+  add_npm_cache "$root"
+  # conda's OpenSSL would look for its configuration in the folder where it was installed.
+  pack_image node '{"Cmd": ["node"],
+    "Env": ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "OPENSSL_CONF=/dev/null"]}'
+}
+
+make_images() {
+  busybox_image
+  node_image
+}
+
+make_once "$IMAGES" "$(cat "$0" "$TOOLS/stamp" "$PROJECT/package-lock.json")" make_images

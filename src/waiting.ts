@@ -1,0 +1,38 @@
+import pLimit from 'p-limit';
+import type { Clock } from './model/ports.ts';
+
+/** Enough to withdraw hundreds of registrations in a second, few enough to bound the memory of replies. */
+export const REGISTRY_CALLS_AT_ONCE = 8;
+
+/** Wakes sleepers when something that they depend on has changed. */
+export class Bell {
+  private readonly sleepers = new Set<AbortController>();
+
+  constructor(private readonly clock: Clock) {}
+
+  ring(): void {
+    for (const sleeper of this.sleepers) sleeper.abort(null);
+  }
+
+  async wait(ms: number): Promise<void> {
+    const sleeper = new AbortController();
+    this.sleepers.add(sleeper);
+    await this.clock.sleep(ms, sleeper.signal);
+    this.sleepers.delete(sleeper);
+  }
+}
+
+/** The work's result, or undefined if the time is up first. The work is not cancelled. */
+export async function within<T>(clock: Clock, ms: number, work: Promise<T>): Promise<T | undefined> {
+  const done = new AbortController();
+  const timeUp = clock.sleep(ms, done.signal).then(() => undefined);
+  return Promise.race([work, timeUp]).finally(() => done.abort(null));
+}
+
+/** Does all the work even if some of it fails, then rejects with the first failure. */
+export async function inParallel<T>(items: Iterable<T>, work: (item: T) => Promise<unknown>): Promise<void> {
+  const limit = pLimit(REGISTRY_CALLS_AT_ONCE);
+  const results = await Promise.allSettled(Array.from(items, (item) => limit(work, item)));
+  const failure = results.find((result) => result.status === 'rejected');
+  if (failure) throw failure.reason;
+}

@@ -1,4 +1,0 @@
-import '../lab/prepare.ts';
-import { buildStarter } from '../starter/build.ts';
-
-await buildStarter();
