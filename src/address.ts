@@ -10,6 +10,17 @@ export function canonicalIp(text: string): string | undefined {
   return ipaddr.process(bare).toString();
 }
 
+/** The same for an address or a DNS name. */
+export function canonicalHost(text: string): string {
+  return canonicalIp(text) ?? text.toLowerCase().replace(/\.$/, '');
+}
+
+/** Where an app is registered, when that is not where it listens. */
+export interface Alias {
+  readonly host: string;
+  readonly port?: number;
+}
+
 /** A CIDR range, or one address. */
 export function parseRange(text: string): Range | undefined {
   const [base = '', bits] = text.split('/');

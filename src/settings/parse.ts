@@ -1,6 +1,7 @@
 import parseDuration from 'parse-duration';
 import { constants } from 'node:os';
-import { canonicalIp, parseRange, type Range } from '../address.ts';
+import { canonicalHost, canonicalIp, parseRange, type Alias, type Range } from '../address.ts';
+import type { Probe } from '../model/probes.ts';
 import { MAX_DURATION_MS } from '../duration.ts';
 
 /** A mistake in what the user typed. Its message is one line that names the fix. */
@@ -84,6 +85,30 @@ export const nacosUrl: Parser<URL> = (value) => {
   url.pathname = path === '' ? '/nacos' : path;
   return url;
 };
+
+/** As Spring and Dubbo register it: `orders-0.orders`, `10.1.2.3:18080`, `[fd00::5]:8080`. */
+export const alias: Parser<Alias> = (value) => {
+  const bare = canonicalIp(value);
+  if (bare !== undefined && !/\]:\d+$/.test(value)) return { host: bare };
+  const [, host, number] = /^(\[.+\]|[\w.-]+)(?::(\d+))?$/.exec(value) ?? [];
+  if (host === undefined || (/^[\d.]+$|^\[/.test(host) && canonicalIp(host) === undefined)) {
+    refuse(value, 'is not an address or a name: write one such as 10.1.2.3:18080 or orders-0.orders');
+  }
+  return { host: canonicalHost(host), ...(number !== undefined && { port: port(number) }) };
+};
+
+const probe: Parser<Probe> = (value) => {
+  const [, number, path = '/', period] = /^(?:exec|(\d+)(\/.*)?)@([^@]+)$/i.exec(value) ?? [];
+  const periodMs = period === undefined ? 0 : duration(period);
+  if (periodMs === 0)
+    refuse(value, 'is not a probe: write PORT/PATH@PERIOD, exec@PERIOD or none, as in 8080/health@10s');
+  return { ...(number !== undefined && { port: port(number) }), path, periodMs };
+};
+
+/** An object, because an empty list would count as unset. */
+export const probes: Parser<{ readonly all: readonly Probe[] }> = (value) => ({
+  all: /^none$/i.test(value) ? [] : listOf(probe)(value),
+});
 
 export const json: Parser<string> = (value) => {
   try {

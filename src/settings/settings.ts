@@ -41,6 +41,21 @@ export const SETTINGS = {
     parse: parse.listOf(parse.port),
     help: "The app's ports. Required unless --host-ip shows that the pod has an address of its own",
   },
+  registersAs: {
+    value: 'hosts',
+    parse: parse.listOf(parse.alias),
+    help: "Where the app is registered, if not where it listens: a name of this pod, or the host's address and a published port",
+  },
+  probes: {
+    value: 'probes',
+    parse: parse.probes,
+    help: "The pod's probes, to tell them from callers: PORT/PATH@PERIOD or exec@PERIOD each, or none",
+  },
+  sharedDir: {
+    value: 'folder',
+    parse: parse.text,
+    help: 'Folder for the notes from which a restarted sidecar carries on, if not /dev/shm',
+  },
   service: { value: 'names', parse: parse.listOf(parse.text), help: 'Touch only these services' },
   group: { value: 'names', parse: parse.listOf(parse.text), help: 'Touch only these groups' },
   namespace: { value: 'ids', parse: parse.listOf(parse.text), help: 'Touch only these namespaces' },

@@ -38,6 +38,15 @@ describe('as people type them', () => {
     expect(readSettings({ quiet }, {}).quiet).toBe(ms);
   });
 
+  test.each([
+    ['Orders-0.Orders.', { host: 'orders-0.orders' }],
+    ['10.0.0.1:18080', { host: '10.0.0.1', port: 18_080 }],
+    ['FD00:0::5', { host: 'fd00::5' }],
+    ['[fd00::5]:8080', { host: 'fd00::5', port: 8080 }],
+  ])('--registers-as %s', (registersAs, alias) => {
+    expect(readSettings({ registersAs }, {}).registersAs).toEqual([alias]);
+  });
+
   test('an address has one spelling', () => {
     expect(readSettings({ ip: '::FFFF:10.0.0.5,[FD00:0:0::0005]' }, {}).ip).toEqual(['10.0.0.5', 'fd00::5']);
   });
@@ -68,8 +77,11 @@ test.each([
   [{ quiet: '-1s' }, /--quiet .* not a duration/],
   [{ quiet: '1,5s' }, /--quiet .* not a duration/],
   [{ gracePeriod: undefined }, /--grace-period is required/],
-  [{ gracePeriod: '67s' }, /raise it.* to 68s/],
-  [{ gracePeriod: '35s', callerCache: '5s' }, /raise it.* to 36s/],
+  [{ gracePeriod: '67s' }, /raise .* to 79s/],
+  [{ gracePeriod: '35s', callerCache: '5s' }, /raise .* to 49s/],
+  [{ quiet: '2m' }, /cannot wait for --quiet 120s.* to 198s/],
+  [{ registersAs: '10.0.0.300:80' }, /--registers-as .* not an address or a name/],
+  [{ probes: '8080/health' }, /--probes .* PORT\/PATH@PERIOD/],
   [{ appPort: undefined }, /--app-port is required/],
   [{ appPort: undefined, hostIp: '127.0.0.2' }, /--app-port is required/],
   [{ appPort: '80800' }, /--app-port .* 1 to 65535/],
@@ -79,6 +91,15 @@ test.each([
   [{ drainSignal: 'STOPP' }, /--drain-signal .* not a signal/],
 ])('%j is refused with the fix', (flags, message) => {
   expect(() => policyOf(readSettings({ ...VALID, ...flags }, {}))).toThrow(message);
+});
+
+test.each([
+  ['has an address of its own', '10.0.0.1', ['10.0.0.5', '192.168.7.5']],
+  ["is on the host's network", '10.0.0.5', ['10.0.0.5']],
+  ['shares the interfaces of its host', '192.168.7.5', ['10.0.0.5']],
+])('the addresses of a pod with two interfaces that %s', (_name, hostIp, addresses) => {
+  const settings = readSettings({ ...VALID, ip: '10.0.0.5', hostIp }, {});
+  expect(policyOf(settings, ['10.0.0.5', '192.168.7.5']).addresses).toEqual(addresses);
 });
 
 test.concurrent.for([

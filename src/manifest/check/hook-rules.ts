@@ -1,6 +1,6 @@
 /** What is wrong with the shutdown of a Nacos app that has no sidecar. */
 import { seconds } from '../../duration.ts';
-import { DEFAULT_CACHE_MS, GRPC_DELIVERY_MS } from '../../shutdown/holds.ts';
+import { DEFAULT_CACHE_MS, GRPC_DELIVERY_MS } from '../../model/grace-period.ts';
 import { equivalentOf } from '../app.ts';
 import { findProperty } from '../properties.ts';
 import { hookPathOf } from './finding.ts';

@@ -142,6 +142,6 @@ describe.concurrent('the command', () => {
     const { code, output } = await runCommand('serve', flags);
 
     expect(code).toBe(2);
-    expect(output).toMatch(/^.*--grace-period.*68s.*$/);
+    expect(output).toMatch(/^.*--grace-period.*79s.*$/);
   });
 });
