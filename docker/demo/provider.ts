@@ -27,6 +27,8 @@ async function main() {
 
   await terminated;
   console.log('SIGTERM');
+  // As Spring Cloud Alibaba does, with its 10 s sleep.
+  await sleep(Number(process.env.LISTEN_AFTER_SIGTERM_MS ?? 0));
   const closed = once(server.close(), 'close');
   setInterval(() => server.closeIdleConnections(), WORK_MS);
   await Promise.all([closed, client.deregister(instance)]);

@@ -4,7 +4,7 @@ kind: Deployment
 metadata:
   name: orders
   annotations:
-    nacos-prestop/injected: '{"version":1,"app":"orders","hook":true,"derived":["PRESTOP_NACOS"],"pod":{"terminationGracePeriodSeconds":80}}'
+    nacos-prestop/injected: '{"version":1,"app":"orders","hook":true,"derived":["PRESTOP_NACOS","PRESTOP_PROBES"],"pod":{"terminationGracePeriodSeconds":80}}'
 spec:
   replicas: 3
   strategy:
@@ -61,6 +61,8 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: status.hostIP
+            - name: PRESTOP_PROBES
+              value: none
           ports:
             - name: nacos-prestop
               containerPort: 18848

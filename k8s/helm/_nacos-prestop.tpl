@@ -6,6 +6,7 @@ Copy this file into your chart's templates/. Its values:
     image: registry.example.com/nacos-prestop:0.1.0
     nacos: nacos.nacos.svc:8848
     gracePeriodSeconds: 80  # optional: both the pod's and the sidecar's
+    probes: 8080/health@10s # optional: the pod's probes, or none. `nacos-prestop check` verifies it
     port: 18848             # optional
     classic: false          # optional: true for Kubernetes before 1.29
     hostNetwork: false      # optional: true needs a port of its own, and PRESTOP_APP_PORT in env
@@ -76,6 +77,10 @@ preStop:
       valueFrom:
         fieldRef:
           fieldPath: status.hostIP
+    {{- with $values.probes }}
+    - name: PRESTOP_PROBES
+      value: {{ . | toStrings | join "," | quote }}
+    {{- end }}
     {{- if $values.port }}
     - name: PRESTOP_LISTEN
       value: {{ quote $port }}

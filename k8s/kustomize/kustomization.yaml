@@ -1,5 +1,6 @@
 # Adds the sidecar to every Deployment, StatefulSet and DaemonSet labelled nacos-prestop: enabled.
 # The app must be the first container, and the ConfigMap nacos-prestop must hold the key nacos.
+# The pod annotation nacos-prestop/probes states the pod's probes, as in 8080/health@10s.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:

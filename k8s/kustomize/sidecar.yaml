@@ -29,6 +29,10 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: status.hostIP
+            - name: PRESTOP_PROBES
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.annotations['nacos-prestop/probes']
           ports:
             - name: nacos-prestop
               containerPort: 18848

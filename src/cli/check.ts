@@ -2,10 +2,9 @@ import type { Command } from 'commander';
 import { check } from '../manifest/check/check.ts';
 import type { Audit } from '../manifest/check/check.ts';
 import { RULES } from '../manifest/check/finding.ts';
-import { printable } from '../manifest/redact.ts';
+import { printable } from '../manifest/plan/redact.ts';
 import { oneOf } from '../settings/parse.ts';
 import { addToList, manifestCommand } from './manifest-command.ts';
-import * as serve from '../settings/settings.ts';
 
 const EXIT_FINDINGS = 1;
 
@@ -18,7 +17,7 @@ export function command(): Command {
   return manifestCommand<CheckFlags>('check', ({ json, ignore = [] }) => {
     const ignored = ignore.map(oneOf(...RULES));
     return (sources) => {
-      const { workloads, findings, skipped } = check(sources, serve);
+      const { workloads, findings, skipped } = check(sources);
       for (const line of skipped) console.error(printable(line));
       const audit = { workloads, findings: findings.filter(({ rule }) => !ignored.includes(rule)) };
       console.log(json ? JSON.stringify(audit, null, 2) : printable(asText(audit)));

@@ -1,20 +1,21 @@
 import { Option } from 'commander';
 import type { Command } from 'commander';
-import { escapeReferences } from '../manifest/environment.ts';
-import { replaceFiles, STDIN } from '../manifest/files.ts';
-import { inject } from '../manifest/inject/inject.ts';
-import type { Injection } from '../manifest/inject/inject.ts';
-import type { InjectOptions } from '../manifest/inject/options.ts';
-import { TOKEN_REFUSAL } from '../manifest/inject/plan.ts';
-import type { Variable } from '../manifest/pod.ts';
-import { printable } from '../manifest/redact.ts';
-import { DEFAULT_IMAGE } from '../manifest/sidecar.ts';
+import { escapeReferences } from '../manifest/workload/environment.ts';
+import { replaceFiles, STDIN } from '../manifest/yaml/files.ts';
+import { inject } from '../manifest/inject.ts';
+import type { InjectResult } from '../manifest/inject.ts';
+import type { InjectOptions } from '../manifest/plan/options.ts';
+import { TOKEN_REFUSAL } from '../manifest/plan/decide.ts';
+import type { Variable } from '../manifest/workload/pod-template.ts';
+import { printable } from '../manifest/plan/redact.ts';
+import { DEFAULT_IMAGE } from '../manifest/workload/sidecar.ts';
 import { encodeLike } from '../manifest/yaml/source.ts';
 import { UsageError } from '../settings/parse.ts';
 import { addToList, manifestCommand } from './manifest-command.ts';
-import * as serve from '../settings/settings.ts';
+import { flagOf, optionFor, readSettings, SETTING_NAMES, variableOf } from '../settings/settings.ts';
+import type { Flags, SettingName } from '../settings/settings.ts';
 
-export type InjectFlags = serve.Flags &
+export type InjectFlags = Flags &
   Pick<InjectOptions, 'image' | 'container' | 'replaceHook' | 'spring' | 'shortCaches' | 'remove'> & {
     readonly inPlace?: boolean;
     readonly classic?: boolean;
@@ -24,7 +25,7 @@ export type InjectFlags = serve.Flags &
   };
 
 const FROM_SECRET = ['nacos', 'namespace', 'username', 'password', 'accessKey', 'secretKey'] as const;
-const bareFlagOf = (name: serve.SettingName): string => serve.flagOf(name).slice('--'.length);
+const bareFlagOf = (name: SettingName): string => flagOf(name).slice('--'.length);
 
 export function command(): Command {
   const injectCommand = manifestCommand<InjectFlags>('inject', (flags, files) => {
@@ -53,8 +54,8 @@ export function command(): Command {
     )
     .option('--remove', 'Take out all that inject put in')
     .optionsGroup("The sidecar's settings. inject works out those that it needs:");
-  for (const name of serve.SETTING_NAMES) {
-    const option = serve.optionFor(name);
+  for (const name of SETTING_NAMES) {
+    const option = optionFor(name);
     option.description = option.description.replace(/\. Required.*/, '');
     injectCommand.addOption(name === 'tokenFile' ? option.hideHelp() : option);
   }
@@ -73,14 +74,13 @@ export function optionsFrom(flags: InjectFlags): InjectOptions {
   if (flags.image !== undefined && !/^\S+$/.test(flags.image))
     throw new UsageError('--image is empty or has spaces');
   if (flags.workload?.length === 0) throw new UsageError('--workload is empty');
-  serve.readSettings(flags, {});
-  const typed = serve.SETTING_NAMES.flatMap((name) => {
+  readSettings(flags, {});
+  const typed = SETTING_NAMES.flatMap((name) => {
     const value = String(flags[name] ?? '').trim();
-    return value ? [{ name: serve.variableOf(name), value: escapeReferences(value) }] : [];
+    return value ? [{ name: variableOf(name), value: escapeReferences(value) }] : [];
   });
   return {
     ...flags,
-    serve,
     given: [...typed, ...(flags.fromSecret ?? []).map(secretReference)],
     isNative: flags.classic ? false : flags.native,
     workloads: flags.workload,
@@ -94,10 +94,10 @@ function secretReference(flag: string): Variable {
   // The value is not repeated: it may be the password itself.
   if (!found)
     throw new UsageError('--from-secret takes SETTING=SECRET/KEY, such as password=nacos-login/password');
-  return { name: serve.variableOf(found), valueFrom: { secretKeyRef: { name, key } } };
+  return { name: variableOf(found), valueFrom: { secretKeyRef: { name, key } } };
 }
 
-function writeInPlace(outputs: Injection['outputs']): Promise<void> {
+function writeInPlace(outputs: InjectResult['outputs']): Promise<void> {
   const changed = outputs.filter((output) => output.text !== output.source.text);
   return replaceFiles(
     changed.map((output) => ({ source: output.source, bytes: encodeLike(output.source, output.text) })),
@@ -105,7 +105,7 @@ function writeInPlace(outputs: Injection['outputs']): Promise<void> {
 }
 
 /** One input keeps its encoding. Several become one UTF-8 stream of documents. */
-function print(outputs: Injection['outputs']): void {
+function print(outputs: InjectResult['outputs']): void {
   const encoded = outputs.map((output) => encodeLike(output.source, output.text));
   const asDocument = (content: string): string =>
     `${/^---\s/.test(content) ? '' : '---\n'}${content}${content.endsWith('\n') ? '' : '\n'}`;

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { Refusal, UnreadableInput } from '../manifest/errors.ts';
-import { readSources, STDIN } from '../manifest/files.ts';
-import { printable } from '../manifest/redact.ts';
+import { readSources, STDIN } from '../manifest/yaml/files.ts';
+import { printable } from '../manifest/plan/redact.ts';
 import type { Source } from '../manifest/yaml/source.ts';
 import { listOf, text, UsageError } from '../settings/parse.ts';
 

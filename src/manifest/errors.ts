@@ -1,5 +1,17 @@
+import type { Path } from './values.ts';
+
 /** The input is not a manifest that can be read. The message starts with its place. */
 export class UnreadableInput extends Error {}
+
+/** A field of an object that Kubernetes would not take. Whoever knows the text names its line. */
+export class InvalidField extends Error {
+  constructor(
+    readonly path: Path,
+    message: string,
+  ) {
+    super(message);
+  }
+}
 
 /** The input was understood, but changing it as asked would be unsafe or ambiguous. */
 export class Refusal extends Error {}

@@ -30,3 +30,13 @@ export function withValue(root: unknown, [step, ...rest]: Path, value: unknown):
   if (child === undefined) delete fields[step];
   return fields;
 }
+
+export function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item)) ?? [];
+    groups.set(keyOf(item), group);
+    group.push(item);
+  }
+  return groups;
+}

@@ -1,4 +1,6 @@
 import { expect } from 'vitest';
+import { GrpcClient } from '../../lab/clients/grpc.ts';
+import { labNodeIp } from '../../lab/containers/engines.ts';
 import { sendOk } from '../../lab/http.ts';
 import { containersOf, eventually } from './harness/cluster.ts';
 import { eventsIn } from './harness/demo.ts';
@@ -30,6 +32,30 @@ scenario('an eviction loses nothing', async (namespace) => {
   await stopped();
   const next = await namespace.readyPods('provider', 2, [pods[0]]);
   await load.expectNoLossOn(next.map(ipOf));
+});
+
+// On this cgroup v1 node `ss` warns about what it cannot read, which once passed for the app's exit.
+scenario('an app that listens for 10 s after SIGTERM is not enabled again', async (namespace) => {
+  const service = namespace.name;
+  const env = { LISTEN_AFTER_SIGTERM_MS: '10000' };
+  const { pods, load } = await startUnderLoad(
+    namespace,
+    await inject(provider(service, { replicas: 2, env })),
+    2,
+  );
+  const stopped = watchStop(namespace, pods[0]);
+  const listed = [true];
+  const subscriber = await GrpcClient.connect(nacos.api.access, { clientIp: labNodeIp() });
+  await subscriber.subscribe({ service }, (hosts) => {
+    const isListed = hosts.some(({ ip }) => ip === ipOf(pods[0]));
+    if (isListed !== listed.at(-1)) listed.push(isListed);
+  });
+
+  await namespace.evict(pods[0]);
+
+  await stopped().finally(() => subscriber.close());
+  await load.expectNoLossOn((await namespace.readyPods('provider', 2, [pods[0]])).map(ipOf));
+  expect(listed).toEqual([true, false]);
 });
 
 scenario('a liveness restart loses nothing, and the instance comes back', async (namespace) => {

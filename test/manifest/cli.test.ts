@@ -14,7 +14,7 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeEach, expect, test } from 'vitest';
-import { readSources, replaceFiles } from '../../src/manifest/files.ts';
+import { readSources, replaceFiles } from '../../src/manifest/yaml/files.ts';
 import { decodeSource, encodeLike } from '../../src/manifest/yaml/source.ts';
 import { deployment, injected, objectsIn, pathTo, shellHook } from './support.ts';
 

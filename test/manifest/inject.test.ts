@@ -276,7 +276,7 @@ test.each([
     { username: 'ops' },
     '--from-secret password=',
   ],
-  ['a short grace period', deployment(), { gracePeriod: '60s' }, 'at least 68s'],
+  ['a short grace period', deployment(), { gracePeriod: '60s' }, 'to 79s or more'],
   ['a bare number', deployment(), { drainTime: '30' }, 'with a unit'],
   ['a token', deployment(), { tokenFile: '/t' }, "hook's headers"],
   ['a token in a Secret', deployment(), { fromSecret: ['token=a/b'] }, "hook's headers"],

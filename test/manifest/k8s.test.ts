@@ -66,12 +66,13 @@ test.for([
       classic: true,
       gracePeriodSeconds: 120,
       port: 9000,
+      probes: ['80/a@5s', 'exec@1s'],
       env: [{ name: 'PRESTOP_LOG_LEVEL', value: 'debug' }],
     },
-    { classic: true, gracePeriod: '120s', listen: '9000', logLevel: 'debug' },
+    { classic: true, gracePeriod: '120s', listen: '9000', logLevel: 'debug', probes: '80/a@5s,exec@1s' },
   ],
 ])('the Helm template matches inject: %j', ([values, flags], context) => {
-  const nacosPrestop = { enabled: true, image: 'a:1', nacos: 'nacos:8848', ...values };
+  const nacosPrestop = { enabled: true, image: 'a:1', nacos: 'nacos:8848', probes: 'none', ...values };
   const { run } = workspace(context, 'helm', { ...CHART, 'chart/values.yaml': stringify({ nacosPrestop }) });
   expect(podOf(run('template', 'chart')).spec).toEqual(
     podOf(injected(deployment(), { image: 'a:1', ...flags })).spec,
@@ -110,5 +111,6 @@ test('the Kustomize component matches inject, on labelled workloads only', (cont
   cpSync(k8s('kustomize'), join(cwd, 'nacos-prestop'), { recursive: true });
   const specs = (text: string) =>
     Object.fromEntries(objectsIn(text).map(({ metadata, spec }) => [metadata.name, spec]));
-  expect(specs(run('build'))).toEqual(specs(injected(workloads)));
+  const fromAnnotation = `valueFrom: {fieldRef: {fieldPath: "metadata.annotations['nacos-prestop/probes']"}}`;
+  expect(specs(run('build'))).toEqual(specs(injected(workloads).replaceAll('value: none', fromAnnotation)));
 });

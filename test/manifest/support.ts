@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { parseAllDocuments, stringify } from 'yaml';
 import { optionsFrom, type InjectFlags } from '../../src/cli/inject.ts';
-import * as serve from '../../src/settings/settings.ts';
 import { check } from '../../src/manifest/check/check.ts';
-import { inject } from '../../src/manifest/inject/inject.ts';
+import { inject } from '../../src/manifest/inject.ts';
 import { decodeSource } from '../../src/manifest/yaml/source.ts';
 
 export const pathTo = (relative: string) => new URL(relative, import.meta.url).pathname;
@@ -18,7 +17,7 @@ export function runInject(text: string, flags: InjectFlags = {}) {
 
 export const injected = (text: string, flags?: InjectFlags) => runInject(text, flags).text;
 export const removed = (text: string) => injected(text, { remove: true });
-export const findings = (text: string) => check(sourcesOf(text), serve).findings;
+export const findings = (text: string) => check(sourcesOf(text)).findings;
 export const rulesOf = (text: string) => findings(text).map(({ rule }) => rule);
 
 export const variables = (values: object) =>

@@ -1,10 +1,11 @@
 /** Whether the sidecar's settings agree with the pod and the app around it. */
 import { seconds } from '../../duration.ts';
-import { equivalentOf } from '../app.ts';
-import { gracePeriodOf } from '../pod.ts';
-import type { Serve } from '../sidecar.ts';
-import { shutdownWaitsOf } from '../spring.ts';
+import { equivalentOf } from '../workload/container-config.ts';
+import { gracePeriodOf } from '../workload/pod-template.ts';
+import { probesOf } from '../workload/probes.ts';
+import { shutdownWaitsOf } from '../workload/spring.ts';
 import type { Fault, Subject } from './finding.ts';
+import { valueIfValid } from './written-settings.ts';
 import type { WrittenSettings } from './written-settings.ts';
 
 export function* budgetFaults(app: Subject, settings: WrittenSettings): Generator<Fault> {
@@ -43,14 +44,33 @@ export function* budgetFaults(app: Subject, settings: WrittenSettings): Generato
   }
 }
 
-export function* targetFaults(app: Subject, settings: WrittenSettings, serve: Serve): Generator<Fault> {
+/** A probe that the sidecar does not know counts as a caller. One that is gone may hide a caller. */
+export function* probeFaults({ workload }: Subject, settings: WrittenSettings): Generator<Fault> {
+  const wanted = probesOf(workload);
+  const [told, real] = [settings.values.probes, valueIfValid('probes', wanted)].map((probes) =>
+    probes?.all
+      .map(({ port, path, periodMs }) => `${port}${path}@${periodMs}`)
+      .sort()
+      .join(),
+  );
+  if (told === undefined || real === undefined || told === real) return;
+  yield {
+    rule: 'probes-mismatch',
+    path: settings.pathOf('probes'),
+    cause:
+      "these are not the pod's probes, so the sidecar may take a probe for a caller, or a caller for a probe",
+    fix: `run nacos-prestop inject, or set ${settings.nameOf('probes')} to ${wanted}`,
+  };
+}
+
+export function* targetFaults(app: Subject, settings: WrittenSettings): Generator<Fault> {
   const rule = 'sidecar-mismatch';
   const { nacos, namespace } = settings.values;
   // A Service has several names, which share their first label.
   const hostOf = ({ hostname, port }: URL): string =>
     `${/^\d/.test(hostname) ? hostname : hostname.split('.')[0]}:${port}`;
   const address = equivalentOf(app, 'nacos');
-  const appHosts = serversIn(address?.literal, serve)?.map(hostOf);
+  const appHosts = valueIfValid('nacos', address?.literal)?.map(hostOf);
   if (nacos && appHosts && !nacos.some((url) => appHosts.includes(hostOf(url)))) {
     yield {
       rule,
@@ -85,13 +105,5 @@ export function* targetFaults(app: Subject, settings: WrittenSettings, serve: Se
       cause: "the sidecar cannot see the app's processes",
       fix: 'set shareProcessNamespace: true',
     };
-  }
-}
-
-function serversIn(address: string | undefined, serve: Serve): readonly URL[] | undefined {
-  try {
-    return serve.readSettings({}, { [serve.variableOf('nacos')]: address }).nacos;
-  } catch {
-    return undefined;
   }
 }

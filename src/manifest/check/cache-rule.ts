@@ -1,8 +1,8 @@
 import { seconds } from '../../duration.ts';
-import { hasCacheBeans } from '../cache-beans.ts';
-import { findProperty } from '../properties.ts';
-import type { Property } from '../properties.ts';
-import { cachePropertiesOf, millisOf, SHORT_CACHE_MS, SHORT_CACHES } from '../spring.ts';
+import { hasCacheBeans } from '../workload/cache-beans.ts';
+import { findProperty } from '../workload/properties.ts';
+import type { Property } from '../workload/properties.ts';
+import { cachePropertiesOf, millisOf, SHORT_CACHE_MS, SHORT_CACHES } from '../workload/spring.ts';
 import type { Fault, Subject } from './finding.ts';
 import type { WrittenSettings } from './written-settings.ts';
 

@@ -1,12 +1,13 @@
-import { appOf, registersNothing, usesNacos } from '../app.ts';
-import { Configs } from '../environment.ts';
+import { configOf, registersNothing, usesNacos } from '../workload/container-config.ts';
+import { Surroundings } from '../workload/environment.ts';
 import { UnreadableInput } from '../errors.ts';
-import { findSidecar } from '../sidecar.ts';
-import type { Serve } from '../sidecar.ts';
+import { findSidecar } from '../workload/sidecar.ts';
 import type { Source } from '../yaml/source.ts';
-import { asWorkload, containersOf, lineOf, messageAbout, resourcesIn, titleOf } from '../workloads.ts';
-import type { Workload } from '../workloads.ts';
-import { budgetFaults, targetFaults } from './agreement-rules.ts';
+import { containersOf } from '../workload/workload.ts';
+import { lineOf, messageAbout, resourcesIn, titleOf, workloadIn } from '../yaml/resources.ts';
+import type { WrittenWorkload } from '../yaml/resources.ts';
+import { addressFaults } from './address-rules.ts';
+import { budgetFaults, probeFaults, targetFaults } from './agreement-rules.ts';
 import { ownCacheFaults } from './cache-rule.ts';
 import type { Fault, Finding, Subject } from './finding.ts';
 import { unprotectedApp } from './hook-rules.ts';
@@ -26,24 +27,24 @@ export interface Audit {
 /** A hook that calls one of these gives a Nacos app away, even if all its settings are in the image. */
 const WITHDRAWAL = /\/ns\/instance|\/service-?registry|:(22222|54199)\/offline/;
 
-export function check(sources: readonly Source[], serve: Serve): Audit {
+export function check(sources: readonly Source[]): Audit {
   const resources = sources.flatMap(resourcesIn);
-  const configs = new Configs(resources);
+  const surroundings = new Surroundings(resources);
   if (resources.length === 0) {
     // A failed `helm template` upstream of a pipe must not pass for a clean audit.
     throw new UnreadableInput(
       `${sources.map(({ name }) => name).join(', ')}: there is no Kubernetes object to check`,
     );
   }
-  const workloads: Workload[] = [];
+  const workloads: WrittenWorkload[] = [];
   const skipped: string[] = [];
   for (const resource of resources) {
-    const workload = asWorkload(resource);
+    const workload = workloadIn(resource);
     if (typeof workload === 'string') skipped.push(messageAbout(resource, `skipped: ${workload}`));
     else if (workload) workloads.push(workload);
   }
   const findings = workloads.flatMap((workload) =>
-    Array.from(faultsOf(workload, configs, serve), ({ path, ...fault }) => ({
+    Array.from(faultsOf(workload, surroundings), ({ path, ...fault }) => ({
       file: workload.source.name,
       line: lineOf(workload, path),
       workload: titleOf(workload),
@@ -53,10 +54,10 @@ export function check(sources: readonly Source[], serve: Serve): Audit {
   return { workloads: workloads.length, findings, skipped };
 }
 
-function* faultsOf(workload: Workload, configs: Configs, serve: Serve): Generator<Fault> {
+function* faultsOf(workload: WrittenWorkload, surroundings: Surroundings): Generator<Fault> {
   yield* misplacedHooks(workload);
   const subjects = containersOf(workload).map((container) => ({
-    ...appOf(workload, container, configs),
+    ...configOf(workload, container, surroundings),
     workload,
   }));
   const sidecarName = findSidecar(workload)?.name;
@@ -73,17 +74,19 @@ function* faultsOf(workload: Workload, configs: Configs, serve: Serve): Generato
       yield* unprotectedApp(app, hook, Boolean(agentOf(workload)));
   }
   const app = apps.find(callsSidecar) ?? apps.find(usesNacos) ?? apps[0];
-  if (sidecar && app) yield* sidecarFaults(sidecar, app, serve);
+  if (sidecar && app) yield* sidecarFaults(sidecar, app);
 }
 
-function* sidecarFaults(sidecar: Subject, app: Subject, serve: Serve): Generator<Fault> {
-  const settings = new WrittenSettings(serve, sidecar);
+function* sidecarFaults(sidecar: Subject, app: Subject): Generator<Fault> {
+  const settings = new WrittenSettings(sidecar);
   yield* settings.faults;
   yield* startFaults(sidecar, settings);
   yield* wiringFaults(sidecar, app, settings);
   yield* ownCacheFaults(app, settings);
+  yield* addressFaults(app, settings);
   if (settings.values.callerOnly) return;
+  yield* probeFaults(app, settings);
   yield* budgetFaults(app, settings);
-  yield* targetFaults(app, settings, serve);
+  yield* targetFaults(app, settings);
   yield* neighbourFaults(app.workload, settings.values.listen.port);
 }

@@ -1,6 +1,6 @@
-import type { App } from '../app.ts';
+import type { ContainerConfig } from '../workload/container-config.ts';
 import type { Path } from '../values.ts';
-import type { Workload } from '../workloads.ts';
+import type { WrittenWorkload } from '../yaml/resources.ts';
 
 /** Users' scripts and `--ignore` lists depend on these names. docs/check.md explains each. */
 export const RULES = [
@@ -26,6 +26,9 @@ export const RULES = [
   'sidecar-not-called',
   'sidecar-will-not-start',
   'sidecar-mismatch',
+  'probes-mismatch',
+  'registered-elsewhere',
+  'shared-address',
   'grace-mismatch',
   'drain-too-short',
   'own-cache-mismatch',
@@ -50,10 +53,10 @@ export interface Finding extends Omit<Fault, 'path'> {
 }
 
 /** A container under audit. */
-export interface Subject extends App {
-  readonly workload: Workload;
+export interface Subject extends ContainerConfig {
+  readonly workload: WrittenWorkload;
 }
 
-export function hookPathOf({ container }: App): Path {
+export function hookPathOf({ container }: ContainerConfig): Path {
   return [...container.path, 'lifecycle', 'preStop'];
 }

@@ -1,8 +1,8 @@
 /** What is wrong with the shutdown of a Nacos app that has no sidecar. */
 import { seconds } from '../../duration.ts';
 import { DEFAULT_CACHE_MS, GRPC_DELIVERY_MS } from '../../model/grace-period.ts';
-import { equivalentOf } from '../app.ts';
-import { findProperty } from '../properties.ts';
+import { equivalentOf } from '../workload/container-config.ts';
+import { findProperty } from '../workload/properties.ts';
 import { hookPathOf } from './finding.ts';
 import type { Fault, Rule, Subject } from './finding.ts';
 import { hookOf, sleepOf } from './hook.ts';

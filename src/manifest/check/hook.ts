@@ -1,7 +1,7 @@
 /** A preStop hook, read as calls and waits. */
 import parseDuration from 'parse-duration';
-import type { App } from '../app.ts';
-import type { Handler } from '../pod.ts';
+import type { ContainerConfig } from '../workload/container-config.ts';
+import type { Handler } from '../workload/pod-template.ts';
 import { programOf, scriptOf } from './script.ts';
 import type { Script, Step } from './script.ts';
 
@@ -26,7 +26,7 @@ const HTTP_CLIENT = /^(curl|wget|nc|telnet)$/;
 const PLAIN_PROGRAM =
   /^(sleep|echo|printf|exit|true|:|set|export|cd|date|hostname|touch|cat|cp|mv|rm|mkdir|tar|gzip|zip|tee|grep|awk|sed|cut|jq|kill|pkill|pgrep|ps|xargs|if|fi)$/;
 
-export function hookOf(handler: Handler, { environment }: App): Hook {
+export function hookOf(handler: Handler, { environment }: ContainerConfig): Hook {
   const command = handler.sleep ? ['sleep', String(handler.sleep.seconds)] : handler.exec?.command;
   const script = command ? scriptOf(command, environment) : { steps: [], hasShell: false, ignoredWords: [] };
   const { steps } = script;

@@ -1,6 +1,6 @@
 /** Agents and meshes that take part in a pod's shutdown. */
 import type { Path } from '../values.ts';
-import type { Workload } from '../workloads.ts';
+import type { Workload } from '../workload/workload.ts';
 import type { Fault } from './finding.ts';
 
 const AGENT_MARKS = /^(msePilotAutoEnable|sermant-injection)$/;

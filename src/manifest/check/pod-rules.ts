@@ -1,13 +1,13 @@
 /** Mistakes that spoil any pod's shutdown, whether or not it uses Nacos. */
 import { seconds } from '../../duration.ts';
-import { gracePeriodOf } from '../pod.ts';
-import { HOST_NETWORK_HOOK_HOST } from '../sidecar.ts';
-import { shutdownWaitsOf } from '../spring.ts';
+import { gracePeriodOf } from '../workload/pod-template.ts';
+import { HOST_NETWORK_HOOK_HOST } from '../workload/sidecar.ts';
+import { shutdownWaitsOf } from '../workload/spring.ts';
 import { locate, pairsNamed } from '../yaml/documents.ts';
 import { isFields, valueAt } from '../values.ts';
 import type { Path } from '../values.ts';
-import { containersOf } from '../workloads.ts';
-import type { Workload } from '../workloads.ts';
+import { containersOf } from '../workload/workload.ts';
+import type { WrittenWorkload } from '../yaml/resources.ts';
 import { hookPathOf } from './finding.ts';
 import type { Fault, Subject } from './finding.ts';
 import type { Hook } from './hook.ts';
@@ -16,7 +16,7 @@ import { programOf, scriptOf } from './script.ts';
 const LEAST_DRAIN_MS = 5_000;
 const MOVE_IT = "put it at containers[].lifecycle.preStop of the app's container";
 
-export function* misplacedHooks(workload: Workload): Generator<Fault> {
+export function* misplacedHooks(workload: WrittenWorkload): Generator<Fault> {
   const rule = 'misplaced-hook';
   const keysLike = (path: Path, pattern: RegExp): string[] => {
     const fields = valueAt(workload.value, path);

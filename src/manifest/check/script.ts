@@ -2,7 +2,7 @@
 import { basename } from 'node:path/posix';
 import { parse } from 'shell-quote';
 import type { ParseEntry } from 'shell-quote';
-import type { Environment } from '../environment.ts';
+import type { Environment } from '../workload/environment.ts';
 
 export interface Step {
   readonly program: string;

@@ -1,12 +1,13 @@
 /** Whether the sidecar will start. */
-import { seconds } from '../../duration.ts';
-import { CREDENTIALS, leastGracePeriodMs } from '../sidecar.ts';
+import { whyTooShort } from '../../model/grace-period.ts';
+import { timingOf } from '../../settings/policy.ts';
+import { CREDENTIALS } from '../workload/sidecar.ts';
 import type { Fault, Subject } from './finding.ts';
 import type { WrittenSettings } from './written-settings.ts';
 
 export function* startFaults({ container, workload }: Subject, settings: WrittenSettings): Generator<Fault> {
   const rule = 'sidecar-will-not-start';
-  const { gracePeriod, drainTime, callerOnly } = settings.values;
+  const { gracePeriod, callerOnly } = settings.values;
   if (container.isInit && container.restartPolicy !== 'Always') {
     const cause = 'as a plain init container the sidecar never ends, so the app never starts';
     yield { rule, path: container.path, cause, fix: 'add restartPolicy: Always' };
@@ -28,18 +29,9 @@ export function* startFaults({ container, workload }: Subject, settings: Written
     const cause = `${settings.nameOf(owner)} and ${settings.nameOf(secret)} go together`;
     yield { rule, path: container.path, cause, fix: 'set both' };
   }
-  const leastMs = leastGracePeriodMs(settings.values);
-  if (
-    gracePeriod !== undefined &&
-    gracePeriod < leastMs &&
-    settings.isKnown('drainTime') &&
-    settings.isKnown('callerCache')
-  ) {
-    yield {
-      rule,
-      path: settings.pathOf('gracePeriod'),
-      cause: `${seconds(gracePeriod)} cannot fit the hold and ${seconds(drainTime)} of drain`,
-      fix: `raise it and terminationGracePeriodSeconds to at least ${seconds(leastMs)}`,
-    };
-  }
+  if (gracePeriod === undefined || !settings.isKnown('drainTime') || !settings.isKnown('callerCache')) return;
+  const cause = whyTooShort({ ...timingOf(settings.values), gracePeriodMs: gracePeriod });
+  if (cause === undefined) return;
+  const fix = `change ${settings.nameOf('gracePeriod')} and the pod's grace period together`;
+  yield { rule, path: settings.pathOf('gracePeriod'), cause, fix };
 }

@@ -1,6 +1,6 @@
 /** Whether the app's hook will reach the sidecar. */
-import type { Handler } from '../pod.ts';
-import { HOOK_PATH, kubeletCanReach } from '../sidecar.ts';
+import type { Handler } from '../workload/pod-template.ts';
+import { HOOK_PATH, kubeletCanReach } from '../workload/sidecar.ts';
 import type { Path } from '../values.ts';
 import { hookPathOf } from './finding.ts';
 import type { Fault, Subject } from './finding.ts';

@@ -1,5 +1,7 @@
-import { expand } from '../environment.ts';
-import type { Serve, ServeSettings, SettingName } from '../sidecar.ts';
+import { UsageError } from '../../settings/parse.ts';
+import { flagOf, readSettings, SETTING_NAMES, variableOf } from '../../settings/settings.ts';
+import type { SettingName, Settings } from '../../settings/settings.ts';
+import { expand } from '../workload/environment.ts';
 import type { Path } from '../values.ts';
 import type { Fault, Subject } from './finding.ts';
 
@@ -10,17 +12,14 @@ interface Written {
 
 /** A sidecar's settings, from its variables and its arguments, as `serve` would read them. */
 export class WrittenSettings {
-  readonly values: ServeSettings;
+  readonly values: Settings;
   readonly faults: Fault[] = [];
-  readonly #serve: Serve;
   readonly #sidecar: Subject;
   readonly #written = new Map<string, Written>();
 
-  constructor(serve: Serve, sidecar: Subject) {
-    this.#serve = serve;
+  constructor(sidecar: Subject) {
     this.#sidecar = sidecar;
-    const names = serve.SETTING_NAMES as SettingName[];
-    const known = new Set(names.map(serve.variableOf));
+    const known = new Set(SETTING_NAMES.map(variableOf));
     for (const [name, { literal, path }] of sidecar.environment.variables) {
       if (known.has(name)) this.#written.set(name, { text: literal, path });
       else if (name.startsWith('PRESTOP_')) this.#unknown(name, path);
@@ -32,9 +31,8 @@ export class WrittenSettings {
         const next = words[index + 1];
         const text = attached ?? (next === undefined || next.startsWith('--') ? 'true' : next);
         const path = [...sidecar.container.path, field, index];
-        const name = names.find((each) => serve.flagOf(each) === flag);
-        if (name)
-          this.#written.set(serve.variableOf(name), { text: expand(text, sidecar.environment), path });
+        const name = SETTING_NAMES.find((each) => flagOf(each) === flag);
+        if (name) this.#written.set(variableOf(name), { text: expand(text, sidecar.environment), path });
         else if (field === 'args') this.#unknown(flag, path);
       });
     }
@@ -47,39 +45,36 @@ export class WrittenSettings {
   }
 
   has(setting: SettingName): boolean {
-    const written = this.#written.get(this.#serve.variableOf(setting));
+    const written = this.#written.get(variableOf(setting));
     return written !== undefined && written.text !== '';
   }
 
   /** Whether `values` holds what the pod will see, be that a default. */
   isKnown(setting: SettingName): boolean {
-    const written = this.#written.get(this.#serve.variableOf(setting));
+    const written = this.#written.get(variableOf(setting));
     return written ? written.text !== undefined : !this.mayHave(setting);
   }
 
   pathOf(setting: SettingName): Path {
-    return this.#written.get(this.#serve.variableOf(setting))?.path ?? this.#sidecar.container.path;
+    return this.#written.get(variableOf(setting))?.path ?? this.#sidecar.container.path;
   }
 
   nameOf(setting: SettingName): string {
-    return this.#serve.variableOf(setting);
+    return variableOf(setting);
   }
 
-  #parse(): ServeSettings {
-    for (;;) {
-      const entries = Array.from(this.#written, ([name, { text }]) => [name, text]);
-      try {
-        return this.#serve.readSettings({}, Object.fromEntries(entries));
-      } catch (error) {
-        // The message names the variable. Set aside, it lets the next mistake show.
-        const cause = (error as Error).message;
-        const culprit = [...this.#written].find(([name, { text }]) => text && cause.includes(`(${name})`));
-        if (!culprit) throw error;
-        const [name, { path }] = culprit;
-        this.faults.push({ rule: 'sidecar-will-not-start', path, cause, fix: `correct ${name}` });
-        this.#written.set(name, { text: undefined, path });
-      }
+  /** A wrong value is reported and then counts as unknown, so that the other rules still run. */
+  #parse(): Settings {
+    for (const [name, { text, path }] of this.#written) {
+      const read = readOne(name, text);
+      if (!(read instanceof UsageError)) continue;
+      this.faults.push({ rule: 'sidecar-will-not-start', path, cause: read.message, fix: `correct ${name}` });
+      this.#written.set(name, { text: undefined, path });
     }
+    return readSettings(
+      {},
+      Object.fromEntries(Array.from(this.#written, ([name, { text }]) => [name, text])),
+    );
   }
 
   #unknown(name: string, path: Path): void {
@@ -89,5 +84,23 @@ export class WrittenSettings {
       cause: `the sidecar has no setting ${name}`,
       fix: 'take its name from nacos-prestop serve --help',
     });
+  }
+}
+
+/** What `serve` would make of this text. */
+export function valueIfValid<Name extends SettingName>(
+  name: Name,
+  text: string | undefined,
+): Settings[Name] | undefined {
+  const read = readOne(variableOf(name), text);
+  return read instanceof UsageError ? undefined : read[name];
+}
+
+function readOne(variable: string, text: string | undefined): Settings | UsageError {
+  try {
+    return readSettings({}, { [variable]: text });
+  } catch (error) {
+    if (error instanceof UsageError) return error;
+    throw error;
   }
 }

@@ -1,10 +1,10 @@
-import type { Container, Variable } from './pod.ts';
-import { isFields } from './values.ts';
-import type { Fields, Path } from './values.ts';
-import type { PlacedContainer, Resource, Workload } from './workloads.ts';
+import type { Container, Variable } from './pod-template.ts';
+import { isFields } from '../values.ts';
+import type { Fields, Path } from '../values.ts';
+import type { PlacedContainer, Resource, Workload } from './workload.ts';
 
 /** The ConfigMaps and Secrets that came with the input. */
-export class Configs {
+export class Surroundings {
   readonly #byName = new Map<string, Fields>();
 
   constructor(resources: readonly Resource[]) {
@@ -43,20 +43,23 @@ export interface Environment {
 const REFERENCE = /\$\$|\$\(([^()]*)\)/g;
 const MAX_EXPANDED_LENGTH = 2 ** 20;
 
-export function environmentOf(workload: Workload, container: PlacedContainer, configs: Configs): Environment {
+export function environmentOf(
+  workload: Workload,
+  container: PlacedContainer,
+  surroundings: Surroundings,
+): Environment {
   const variables = new Map<string, KnownVariable>();
   const unseen: string[] = [];
   const environment = { variables, unseen };
   const add = (entry: Variable, path: Path): void => {
-    const reference = entry.valueFrom?.configMapKeyRef;
-    const stored = reference && configs.dataOf('ConfigMap', reference.name, workload)?.[reference.key ?? ''];
-    const fromMap = typeof stored === 'string' || typeof stored === 'number' ? String(stored) : undefined;
-    const literal = entry.valueFrom ? fromMap : expand(entry.value ?? '', environment);
+    const literal = entry.valueFrom
+      ? literalFrom(entry.valueFrom, workload, surroundings)
+      : expand(entry.value ?? '', environment);
     variables.set(entry.name, { entry, literal, path });
   };
   container.envFrom.forEach((source, index) => {
     const { kind, name, field } = describeSource(source);
-    const data = configs.dataOf(kind, name, workload);
+    const data = surroundings.dataOf(kind, name, workload);
     if (!data) unseen.push(`${kind}/${name}`);
     for (const key of Object.keys(data ?? {})) {
       const entry = { name: `${source.prefix ?? ''}${key}`, valueFrom: { [field]: { name, key } } };
@@ -65,6 +68,18 @@ export function environmentOf(workload: Workload, container: PlacedContainer, co
   });
   container.env.forEach((entry, index) => add(entry, [...container.path, 'env', index]));
   return environment;
+}
+
+function literalFrom(
+  { configMapKeyRef: reference, fieldRef }: NonNullable<Variable['valueFrom']>,
+  workload: Workload,
+  surroundings: Surroundings,
+): string | undefined {
+  const annotation = /^metadata\.annotations\['(.+)'\]$/.exec(fieldRef?.fieldPath ?? '')?.[1];
+  const stored = annotation
+    ? workload.pod.metadata.annotations[annotation]
+    : reference && surroundings.dataOf('ConfigMap', reference.name, workload)?.[reference.key ?? ''];
+  return typeof stored === 'string' || typeof stored === 'number' ? String(stored) : undefined;
 }
 
 function describeSource({ configMapRef, secretRef }: Container['envFrom'][number]): {
@@ -87,11 +102,11 @@ export interface MountedFile {
 export function mountedFilesOf(
   workload: Workload,
   container: PlacedContainer,
-  configs: Configs,
+  surroundings: Surroundings,
 ): MountedFile[] {
   return container.volumeMounts.flatMap((mount, index) => {
     const source = workload.pod.spec.volumes.find(({ name }) => name === mount.name)?.configMap;
-    const files = source && configs.dataOf('ConfigMap', source.name, workload);
+    const files = source && surroundings.dataOf('ConfigMap', source.name, workload);
     const path = [...container.path, 'volumeMounts', index];
     return Object.entries(files ?? {}).flatMap(([name, content]) =>
       typeof content === 'string' ? [{ name, content, path }] : [],

@@ -1,10 +1,10 @@
 /** The variables that --spring and --short-caches add to the app. */
 import { seconds } from '../../duration.ts';
-import type { App } from '../app.ts';
-import { CACHE_BEANS, hasCacheBeans } from '../cache-beans.ts';
+import type { ContainerConfig } from '../workload/container-config.ts';
+import { CACHE_BEANS, hasCacheBeans } from '../workload/cache-beans.ts';
 import { Refusal } from '../errors.ts';
-import type { Pod } from '../pod.ts';
-import { findProperty } from '../properties.ts';
+import type { PodTemplate } from '../workload/pod-template.ts';
+import { findProperty } from '../workload/properties.ts';
 import {
   cachePropertiesOf,
   otherMentionOfCaches,
@@ -13,7 +13,7 @@ import {
   SHUTDOWN_SWITCHES,
   shutdownWaitsOf,
   WAIT_SHARES,
-} from '../spring.ts';
+} from '../workload/spring.ts';
 import type { SidecarSettings } from './sidecar-settings.ts';
 
 type Variables = Record<string, string>;
@@ -21,7 +21,7 @@ type Variables = Record<string, string>;
 const EXIT_SHARE = 0.1;
 
 /** Makes the drain time cover the app's waits, and with --spring shares it out among those that are unset. */
-export function planDrain(app: App, settings: SidecarSettings, spring: boolean): Variables {
+export function planDrain(app: ContainerConfig, settings: SidecarSettings, spring: boolean): Variables {
   const unset = <T>(table: Readonly<Record<string, T>>): [string, T][] =>
     spring ? Object.entries(table).filter(([name]) => !findProperty(app.properties, name)) : [];
   const theirs = shutdownWaitsOf(app);
@@ -52,8 +52,8 @@ export function planDrain(app: App, settings: SidecarSettings, spring: boolean):
 
 /** A declaration that is too short loses requests, so any doubt means none. */
 export function planShortCaches(
-  pod: Pod,
-  app: App,
+  pod: PodTemplate,
+  app: ContainerConfig,
   settings: SidecarSettings,
   note: (text: string) => void,
 ): { variables: Variables; addsBeans: boolean } {

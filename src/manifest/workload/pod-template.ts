@@ -12,7 +12,12 @@ const reference = v.looseObject({ name: optional(text), key: optional(text) });
 const Variable = v.object({
   name: text,
   value: optional(text),
-  valueFrom: optional(v.looseObject({ configMapKeyRef: optional(reference) })),
+  valueFrom: optional(
+    v.looseObject({
+      configMapKeyRef: optional(reference),
+      fieldRef: optional(v.looseObject({ fieldPath: optional(text) })),
+    }),
+  ),
 });
 
 const Handler = v.object({
@@ -26,6 +31,8 @@ const Handler = v.object({
       httpHeaders: listOf(v.object({ name: text, value: text })),
     }),
   ),
+  grpc: optional(v.object({ port: optional(text), service: optional(text) })),
+  periodSeconds: optional(text),
   sleep: optional(v.object({ seconds: wholeNumber })),
   tcpSocket: optional(v.unknown()),
   terminationGracePeriodSeconds: optional(wholeNumber),
@@ -42,7 +49,7 @@ const Container = v.object({
   envFrom: listOf(
     v.object({ prefix: optional(text), configMapRef: optional(reference), secretRef: optional(reference) }),
   ),
-  ports: listOf(v.object({ name: optional(text), containerPort: optional(text) })),
+  ports: listOf(v.object({ name: optional(text), containerPort: optional(text), hostPort: optional(text) })),
   volumeMounts: listOf(v.looseObject({ name: text, mountPath: text })),
   lifecycle: optional(v.object({ preStop: optional(Handler), postStart: optional(Handler) })),
   readinessProbe: optional(Handler),
@@ -52,12 +59,13 @@ const Container = v.object({
   securityContext: optional(SecurityContext),
 });
 
-export const Pod = v.object({
+export const PodTemplate = v.object({
   metadata: v.nullish(v.object({ labels: strings, annotations: strings }), {}),
   spec: v.object({
     containers: listOf(Container),
     initContainers: listOf(Container),
     volumes: listOf(v.object({ name: text, configMap: optional(reference) })),
+    hostname: optional(text),
     hostNetwork: optional(v.boolean()),
     shareProcessNamespace: optional(v.boolean()),
     terminationGracePeriodSeconds: optional(wholeNumber),
@@ -65,12 +73,12 @@ export const Pod = v.object({
   }),
 });
 
-export type Pod = v.InferOutput<typeof Pod>;
+export type PodTemplate = v.InferOutput<typeof PodTemplate>;
 export type Container = v.InferOutput<typeof Container>;
 export type Handler = v.InferOutput<typeof Handler>;
 export type Variable = v.InferOutput<typeof Variable>;
 
-export function gracePeriodOf(pod: Pod): number {
+export function gracePeriodOf(pod: PodTemplate): number {
   const KUBERNETES_DEFAULT = 30;
   return pod.spec.terminationGracePeriodSeconds ?? KUBERNETES_DEFAULT;
 }

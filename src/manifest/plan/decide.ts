@@ -1,9 +1,11 @@
 /** Decides what one workload gets. */
-import { registersNothing } from '../app.ts';
-import type { App } from '../app.ts';
+import type { Endpoint } from '../../settings/parse.ts';
+import { variableOf } from '../../settings/settings.ts';
+import { registersNothing } from '../workload/container-config.ts';
+import type { ContainerConfig } from '../workload/container-config.ts';
 import { Refusal } from '../errors.ts';
-import { gracePeriodOf } from '../pod.ts';
-import type { Variable } from '../pod.ts';
+import { gracePeriodOf } from '../workload/pod-template.ts';
+import type { Variable } from '../workload/pod-template.ts';
 import {
   DEFAULT_IMAGE,
   HOOK_PATH,
@@ -11,10 +13,10 @@ import {
   httpGet,
   kubeletCanReach,
   sidecarContainer,
-} from '../sidecar.ts';
-import type { ServeSettings } from '../sidecar.ts';
-import { containersOf } from '../workloads.ts';
-import type { Workload } from '../workloads.ts';
+} from '../workload/sidecar.ts';
+import { probesOf } from '../workload/probes.ts';
+import { containersOf } from '../workload/workload.ts';
+import type { Workload } from '../workload/workload.ts';
 import { planDrain, planShortCaches } from './app-variables.ts';
 import type { Changes } from './changes.ts';
 import { chooseUser, mountsFor, withUsersEdits } from './container.ts';
@@ -22,9 +24,10 @@ import type { Earlier } from './earlier.ts';
 import { refuseToDropHook } from './existing-hook.ts';
 import { chooseGracePeriod } from './grace-period.ts';
 import type { InjectOptions } from './options.ts';
+import { deriveRegistersAs } from './registers-as.ts';
 import { SidecarSettings } from './sidecar-settings.ts';
 
-export interface Plan extends Changes {
+export interface Decisions extends Changes {
   readonly port: number;
   readonly derived: string[];
 }
@@ -34,18 +37,19 @@ export const TOKEN_REFUSAL =
   'inject without it, add PRESTOP_TOKEN with a `value` to the sidecar, and inject again to get the headers';
 
 /** The workload is as it was before any injection. */
-export function planInjection(
+export function decide(
   workload: Workload,
-  app: App,
+  app: ContainerConfig,
   options: InjectOptions,
   earlier: Earlier | undefined,
   note: (text: string) => void,
-): Plan {
-  const settings = new SidecarSettings(options.serve, [...keptFrom(earlier, options), ...options.given]);
+): Decisions {
+  const settings = new SidecarSettings([...keptFrom(earlier), ...options.given]);
   const fromPod = (fieldPath: string): Omit<Variable, 'name'> => ({ valueFrom: { fieldRef: { fieldPath } } });
   if (!settings.has('ip')) settings.set('ip', fromPod('status.podIPs'));
   if (!settings.has('hostIp')) settings.set('hostIp', fromPod('status.hostIP'));
   if (registersNothing(app)) settings.derive('callerOnly', { value: 'true' });
+  if (!settings.parsed().callerOnly) deriveRegistersAs(workload, app, settings, note);
   const { callerOnly, listen, token } = settings.parsed();
   if (settings.has('tokenFile') || (settings.has('token') && token === undefined))
     throw new Refusal(TOKEN_REFUSAL);
@@ -61,6 +65,8 @@ export function planInjection(
         `if ${app.environment.unseen.join(' or ')} holds Nacos credentials, add it to the input or use --from-secret`,
       );
     }
+    const probes = probesOf(workload);
+    if (probes !== undefined) settings.derive('probes', { value: probes });
     if (workload.pod.spec.hostNetwork) deriveAppPorts(app, settings, note);
     if (!options.replaceHook) refuseToDropHook(workload, app, earlier);
     const gracePeriod = chooseGracePeriod(workload, settings.parsed(), earlier, note);
@@ -82,7 +88,7 @@ export function planInjection(
   });
   return {
     appPath: app.container.path,
-    sidecar: withUsersEdits(generated, earlier?.written, mountsFor(app, settings, earlier, options)),
+    sidecar: withUsersEdits(generated, earlier?.written, mountsFor(app, settings, earlier)),
     isNative,
     hook: callerOnly ? undefined : httpGet(HOOK_PATH, listen.port, token, hookHost),
     variables: { ...drainVariables, ...caches?.variables },
@@ -93,12 +99,12 @@ export function planInjection(
   };
 }
 
-function keptFrom(earlier: Earlier | undefined, { serve }: InjectOptions): Variable[] {
-  const workedOut = [serve.variableOf('gracePeriod'), ...(earlier?.record.derived ?? [])];
+function keptFrom(earlier: Earlier | undefined): Variable[] {
+  const workedOut = [variableOf('gracePeriod'), ...(earlier?.record.derived ?? [])];
   return (earlier?.sidecar?.env ?? []).filter(({ name }) => !workedOut.includes(name));
 }
 
-function checkPort(workload: Workload, settings: SidecarSettings, listen: ServeSettings['listen']): void {
+function checkPort(workload: Workload, settings: SidecarSettings, listen: Endpoint): void {
   if (!kubeletCanReach(listen) || (settings.has('listen') && settings.textOf('listen') === undefined)) {
     throw new Refusal(
       "the kubelet calls the pod's own address on a fixed port: give --listen a port number alone",
@@ -116,7 +122,7 @@ function checkPort(workload: Workload, settings: SidecarSettings, listen: ServeS
     throw new Refusal(`container ${owner.name} uses port ${listen.port}: pass --listen with another`);
 }
 
-function deriveAppPorts(app: App, settings: SidecarSettings, note: (text: string) => void): void {
+function deriveAppPorts(app: ContainerConfig, settings: SidecarSettings, note: (text: string) => void): void {
   if (settings.has('appPort')) return;
   const ports = [...new Set(app.container.ports.map(({ containerPort }) => containerPort))].join(',');
   if (!ports)

@@ -1,9 +1,9 @@
 import { Refusal } from '../errors.ts';
-import { gracePeriodOf } from '../pod.ts';
-import { findSidecar, SIDECAR_NAME } from '../sidecar.ts';
+import { gracePeriodOf } from '../workload/pod-template.ts';
+import { findSidecar, SIDECAR_NAME } from '../workload/sidecar.ts';
 import { isFields, valueAt } from '../values.ts';
-import { asWorkload } from '../workloads.ts';
-import type { PlacedContainer, Workload } from '../workloads.ts';
+import { asWorkload } from '../workload/workload.ts';
+import type { PlacedContainer, Workload } from '../workload/workload.ts';
 import { undoChanges } from './changes.ts';
 import { readRecord } from './record.ts';
 import type { InjectionRecord } from './record.ts';

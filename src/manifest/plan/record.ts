@@ -48,8 +48,7 @@ export function readRecord(workload: unknown): InjectionRecord | undefined {
   );
 }
 
-export function writeRecord(fields: Omit<InjectionRecord, 'version'>): string {
-  const record: InjectionRecord = { version: fields.beans ? LATEST_VERSION : 1, ...fields };
+export function writeRecord(record: InjectionRecord): string {
   const isBlank = (value: unknown): boolean =>
     typeof value === 'object' && Object.keys(value ?? {}).length === 0;
   const keys = Object.keys(InjectionRecord.entries) as (keyof InjectionRecord)[];

@@ -1,4 +1,4 @@
-import type { App } from './app.ts';
+import type { ContainerConfig } from '../workload/container-config.ts';
 
 const SECRET_NAME = String.raw`(?:pass(?:word|wd)?|pwd|secret|token|key|credentials?|signature)`;
 const VALUE = String.raw`(?:"[^"]*"|'[^']*'|[^\s&]+)`;
@@ -10,7 +10,7 @@ const SECRET_PLACES = [
 ].map((pattern) => new RegExp(pattern, 'gi'));
 
 /** Users' text made fit for a message: no credentials, and no control characters for the terminal. */
-export function redact(text: string, app: App): string {
+export function redact(text: string, app: ContainerConfig): string {
   const secrets = app.properties.filter(({ key }) => /password|pwd|secret|token/.test(key));
   const withoutKnown = secrets.reduce(
     (rest, { literal }) => (literal ? rest.replaceAll(literal, '***') : rest),

@@ -1,6 +1,6 @@
 /** Spring's shutdown waits and instance caches, as far as a manifest shows them. */
 import parseDuration from 'parse-duration';
-import type { App } from './app.ts';
+import type { ContainerConfig } from './container-config.ts';
 import { findProperty, keyOf } from './properties.ts';
 import type { Property } from './properties.ts';
 
@@ -42,7 +42,7 @@ export interface Waits {
 }
 
 /** What the manifest tells the app to wait for after SIGTERM. */
-export function shutdownWaitsOf(app: App): Waits {
+export function shutdownWaitsOf(app: ContainerConfig): Waits {
   const properties = WAITS.flatMap((name) => findProperty(app.properties, name) ?? []);
   return { properties, totalMs: properties.reduce((sum, property) => sum + (millisOf(property) ?? 0), 0) };
 }
@@ -55,7 +55,7 @@ export function millisOf({ literal }: Property): number | undefined {
 const CACHE_SETTING = /serverlistrefreshinterval|loadbalancercache/;
 
 /** Where else those caches are named, in a form that is not understood as a property: a script, or any file. */
-export function otherMentionOfCaches({ container, environment, files }: App): string | undefined {
+export function otherMentionOfCaches({ container, environment, files }: ContainerConfig): string | undefined {
   const texts = [
     { name: 'the command line', content: [...container.command, ...container.args].join(' ') },
     ...Array.from(environment.variables, ([name, { literal = '' }]) => ({ name, content: literal })),
@@ -64,6 +64,6 @@ export function otherMentionOfCaches({ container, environment, files }: App): st
   return texts.find(({ content }) => CACHE_SETTING.test(keyOf(content)))?.name;
 }
 
-export function cachePropertiesOf(app: App): Property[] {
+export function cachePropertiesOf(app: ContainerConfig): Property[] {
   return app.properties.filter(({ key }) => CACHE_SETTING.test(key));
 }

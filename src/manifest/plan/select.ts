@@ -1,9 +1,9 @@
-import { appOf, isNacosServer, usesNacos } from '../app.ts';
-import type { App } from '../app.ts';
-import type { Configs } from '../environment.ts';
+import { configOf, isNacosServer, usesNacos } from '../workload/container-config.ts';
+import type { ContainerConfig } from '../workload/container-config.ts';
+import type { Surroundings } from '../workload/environment.ts';
 import { Refusal } from '../errors.ts';
-import { containersOf } from '../workloads.ts';
-import type { Resource, Workload } from '../workloads.ts';
+import { containersOf } from '../workload/workload.ts';
+import type { Resource, Workload } from '../workload/workload.ts';
 
 export function isCalled({ kind, name }: Resource, wanted: string): boolean {
   return [name, `${kind}/${name}`].some((each) => each.toLowerCase() === wanted.toLowerCase());
@@ -12,13 +12,13 @@ export function isCalled({ kind, name }: Resource, wanted: string): boolean {
 /** The container that talks to Nacos, or why the workload is skipped. */
 export function selectApp(
   workload: Workload,
-  configs: Configs,
+  surroundings: Surroundings,
   isWanted: boolean,
   containerName?: string,
-): App | string {
+): ContainerConfig | string {
   const apps = containersOf(workload)
     .filter(({ isInit }) => !isInit)
-    .map((container) => appOf(workload, container, configs));
+    .map((container) => configOf(workload, container, surroundings));
   const withSign = apps.filter(usesNacos);
   if (withSign.length === 0 && !isWanted) {
     return apps.some(isNacosServer)

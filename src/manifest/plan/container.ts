@@ -1,15 +1,14 @@
 /** What the sidecar's container takes from the pod around it, and from its own earlier self. */
-import type { App } from '../app.ts';
+import { flagOf } from '../../settings/settings.ts';
+import type { ContainerConfig } from '../workload/container-config.ts';
 import { Refusal } from '../errors.ts';
-import type { FileSetting } from '../sidecar.ts';
 import { isFields, listAt, valueAt } from '../values.ts';
 import type { Fields } from '../values.ts';
-import type { Workload } from '../workloads.ts';
+import type { Workload } from '../workload/workload.ts';
 import type { Earlier } from './earlier.ts';
-import type { InjectOptions } from './options.ts';
 import type { SidecarSettings } from './sidecar-settings.ts';
 
-const FILE_SETTINGS: readonly FileSetting[] = ['passwordFile', 'secretKeyFile', 'caFile'];
+const FILE_SETTINGS = ['passwordFile', 'secretKeyFile', 'caFile'] as const;
 const IMAGE_USER = 1000;
 
 /** Resources and any fields that inject does not write are the user's to tune. */
@@ -25,7 +24,11 @@ export function withUsersEdits(
 }
 
 /** Unset where possible, since OpenShift assigns its own. */
-export function chooseUser({ pod }: Workload, app: App, settings: SidecarSettings): number | undefined {
+export function chooseUser(
+  { pod }: Workload,
+  app: ContainerConfig,
+  settings: SidecarSettings,
+): number | undefined {
   const ofPod = pod.spec.securityContext?.runAsUser;
   if (!settings.has('drainProcess')) return ofPod === 0 ? IMAGE_USER : undefined;
   const ofApp = app.container.securityContext?.runAsUser ?? ofPod;
@@ -37,10 +40,9 @@ export function chooseUser({ pod }: Workload, app: App, settings: SidecarSetting
 
 /** A file that a setting names must come from one of the app's volumes. */
 export function mountsFor(
-  app: App,
+  app: ContainerConfig,
   settings: SidecarSettings,
   earlier: Earlier | undefined,
-  { serve }: InjectOptions,
 ): unknown[] {
   const mounts = [...listAt(earlier?.written, ['volumeMounts'])];
   for (const setting of FILE_SETTINGS) {
@@ -53,9 +55,7 @@ export function mountsFor(
       .filter(holds)
       .sort((one, other) => other.mountPath.length - one.mountPath.length);
     if (!mount)
-      throw new Refusal(
-        `${serve.flagOf(setting)} ${file} is in none of the app's volumes: mount it there first`,
-      );
+      throw new Refusal(`${flagOf(setting)} ${file} is in none of the app's volumes: mount it there first`);
     mounts.push({ ...mount, readOnly: true });
   }
   return mounts;

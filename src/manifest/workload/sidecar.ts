@@ -1,54 +1,20 @@
 /** The sidecar as it stands in a pod: what inject writes and check looks for. */
-import metadata from '../../package.json' with { type: 'json' };
-import { leastBudgetMs } from '../shutdown/holds.ts';
-import type { Variable } from './pod.ts';
-import type { Fields } from './values.ts';
-import { containersOf } from './workloads.ts';
-import type { PlacedContainer, Workload } from './workloads.ts';
+import metadata from '../../../package.json' with { type: 'json' };
+import type { Endpoint } from '../../settings/parse.ts';
+import type { Variable } from './pod-template.ts';
+import type { Fields } from '../values.ts';
+import { containersOf } from './workload.ts';
+import type { PlacedContainer, Workload } from './workload.ts';
 
 export const SIDECAR_NAME = 'nacos-prestop';
 export const DEFAULT_IMAGE = `${SIDECAR_NAME}:${metadata.version}`;
 export const HOOK_PATH = '/prestop';
-
-/** The settings of `serve` whose values matter here. */
-export interface ServeSettings {
-  readonly nacos: readonly URL[] | undefined;
-  readonly namespace: readonly string[] | undefined;
-  readonly gracePeriod: number | undefined;
-  readonly drainTime: number;
-  readonly callerCache: number | undefined;
-  readonly ownCache: number | undefined;
-  readonly minHold: number;
-  readonly quiet: number;
-  readonly callerOnly: boolean | undefined;
-  readonly appPort: readonly number[] | undefined;
-  readonly listen: { readonly host?: string; readonly port: number };
-  readonly token: string | undefined;
-}
-
-export type FileSetting = 'passwordFile' | 'secretKeyFile' | 'caFile';
-export type SettingName =
-  | keyof ServeSettings
-  | FileSetting
-  | ('ip' | 'hostIp' | 'username' | 'password' | 'accessKey' | 'secretKey' | 'tokenFile' | 'drainProcess');
 
 /** Each goes with its secret, which may come from a file instead. */
 export const CREDENTIALS = [
   { owner: 'username', secret: 'password', file: 'passwordFile' },
   { owner: 'accessKey', secret: 'secretKey', file: 'secretKeyFile' },
 ] as const;
-
-/** How `serve` declares its settings. The command line passes this in. */
-export interface Serve {
-  readonly SETTING_NAMES: readonly string[];
-  readonly flagOf: (name: SettingName) => string;
-  readonly variableOf: (name: SettingName) => string;
-  /** Throws an error that names the setting and the fix. */
-  readonly readSettings: (
-    flags: Record<string, never>,
-    env: Record<string, string | undefined>,
-  ) => ServeSettings;
-}
 
 export function findSidecar(workload: Workload): PlacedContainer | undefined {
   return containersOf(workload).find(
@@ -57,13 +23,8 @@ export function findSidecar(workload: Workload): PlacedContainer | undefined {
 }
 
 /** The kubelet calls the pod's address, on a port that the manifest must know. */
-export function kubeletCanReach({ host, port }: ServeSettings['listen']): boolean {
+export function kubeletCanReach({ host, port }: Endpoint): boolean {
   return port !== 0 && (host === undefined || host === '0.0.0.0' || host === '::');
-}
-
-/** With less, `serve` refuses to start. */
-export function leastGracePeriodMs({ callerCache, minHold, drainTime }: ServeSettings): number {
-  return leastBudgetMs(callerCache, minHold) + drainTime;
 }
 
 /** The runtime reports no address for a pod on the host's network, and without `host` its hook never runs. */

@@ -1,11 +1,11 @@
 /** What a container's manifest says about its use of Nacos. */
 import { environmentOf, escapeReferences, expand, mountedFilesOf } from './environment.ts';
-import type { Configs, Environment, MountedFile } from './environment.ts';
+import type { Surroundings, Environment, MountedFile } from './environment.ts';
 import { findProperty, keyOf, propertiesOf } from './properties.ts';
 import type { Property } from './properties.ts';
-import type { PlacedContainer, Workload } from './workloads.ts';
+import type { PlacedContainer, Workload } from './workload.ts';
 
-export interface App {
+export interface ContainerConfig {
   readonly container: PlacedContainer;
   readonly environment: Environment;
   readonly files: readonly MountedFile[];
@@ -37,9 +37,13 @@ const EQUIVALENTS = {
 export type SharedSetting = keyof typeof EQUIVALENTS;
 export const SHARED_SETTINGS = Object.keys(EQUIVALENTS) as SharedSetting[];
 
-export function appOf(workload: Workload, container: PlacedContainer, configs: Configs): App {
-  const environment = environmentOf(workload, container, configs);
-  const files = mountedFilesOf(workload, container, configs);
+export function configOf(
+  workload: Workload,
+  container: PlacedContainer,
+  surroundings: Surroundings,
+): ContainerConfig {
+  const environment = environmentOf(workload, container, surroundings);
+  const files = mountedFilesOf(workload, container, surroundings);
   const properties = propertiesOf(container, environment, files);
   return {
     container,
@@ -70,14 +74,14 @@ function dubboUrlParts(properties: readonly Property[], environment: Environment
 }
 
 /** The app's own value for one of the sidecar's settings. */
-export function equivalentOf(app: App, setting: SharedSetting): Property | undefined {
+export function equivalentOf(app: ContainerConfig, setting: SharedSetting): Property | undefined {
   const property = findProperty(app.properties, ...EQUIVALENTS[setting]);
   if (setting === 'namespace') return allNamespaces(app, property);
   return property?.key.endsWith('host') ? withPort(app, property) : property;
 }
 
 /** Spring Cloud and Dubbo each have their own. Unless both are known, a filter could miss instances. */
-function allNamespaces({ properties }: App, first: Property | undefined): Property | undefined {
+function allNamespaces({ properties }: ContainerConfig, first: Property | undefined): Property | undefined {
   const ofSpring = findProperty(properties, ...spring('namespace'));
   const ofDubbo = findProperty(properties, ...dubbo('namespace'));
   const usesSpring = ofSpring ?? findProperty(properties, ...spring('server-addr'));
@@ -94,7 +98,7 @@ function allNamespaces({ properties }: App, first: Property | undefined): Proper
 }
 
 /** NACOS_HOST with its NACOS_PORT. */
-function withPort({ properties, environment }: App, host: Property): Property {
+function withPort({ properties, environment }: ContainerConfig, host: Property): Property {
   const port = findProperty(properties, ...customary('port', 'server-port'));
   if (host.origin !== 'variable' || port?.origin !== 'variable' || /:\d/.test(host.literal ?? ''))
     return host;
@@ -102,7 +106,7 @@ function withPort({ properties, environment }: App, host: Property): Property {
   return { ...host, source: { value }, literal: expand(value, environment) };
 }
 
-export function isNacosServer({ container }: App): boolean {
+export function isNacosServer({ container }: ContainerConfig): boolean {
   return (
     /(^|\/)nacos(-server)?(:|@|$)/.test(container.image) ||
     container.ports.some(({ containerPort }) => containerPort === '8848')
@@ -110,7 +114,7 @@ export function isNacosServer({ container }: App): boolean {
 }
 
 /** A name or an image that only mentions Nacos is no sign: nacos-mysql never registers. */
-export function usesNacos(app: App): boolean {
+export function usesNacos(app: ContainerConfig): boolean {
   if (isNacosServer(app) || isOff(app, 'spring.cloud.nacos.discovery.enabled')) return false;
   return (
     app.properties.some(
@@ -119,12 +123,12 @@ export function usesNacos(app: App): boolean {
   );
 }
 
-export function registersNothing(app: App): boolean {
+export function registersNothing(app: ContainerConfig): boolean {
   return isOff(app, 'spring.cloud.nacos.discovery.register-enabled');
 }
 
 /** A mounted file may say so for a profile that is not active, and Dubbo registers regardless. */
-function isOff({ properties }: App, name: string): boolean {
+function isOff({ properties }: ContainerConfig, name: string): boolean {
   const property = findProperty(properties, name);
   const isFalse = property?.origin !== 'file' && property?.literal?.toLowerCase() === 'false';
   return isFalse && !properties.some(({ key }) => key.startsWith('dubbo'));

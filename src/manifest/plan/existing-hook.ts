@@ -1,14 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { App } from '../app.ts';
+import type { ContainerConfig } from '../workload/container-config.ts';
 import { Refusal } from '../errors.ts';
-import type { Handler } from '../pod.ts';
-import { redact } from '../redact.ts';
+import type { Handler } from '../workload/pod-template.ts';
+import { redact } from './redact.ts';
 import { isEmpty, valueAt } from '../values.ts';
-import type { Workload } from '../workloads.ts';
+import type { Workload } from '../workload/workload.ts';
 import type { Earlier } from './earlier.ts';
 
 /** Leave to replace a hook holds for that hook only, not for one written since. */
-export function refuseToDropHook(workload: Workload, app: App, earlier: Earlier | undefined): void {
+export function refuseToDropHook(
+  workload: Workload,
+  app: ContainerConfig,
+  earlier: Earlier | undefined,
+): void {
   const hook = app.container.lifecycle?.preStop;
   const written = valueAt(workload.value, [...app.container.path, 'lifecycle', 'preStop']);
   if (!hook || isEmpty(written) || isDeepStrictEqual(written, earlier?.record.before?.preStop)) return;

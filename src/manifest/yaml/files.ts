@@ -3,9 +3,9 @@ import { createReadStream } from 'node:fs';
 import { chmod, chown, readdir, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
-import { Refusal, UnreadableInput } from './errors.ts';
-import { decodeSource } from './yaml/source.ts';
-import type { Source } from './yaml/source.ts';
+import { Refusal, UnreadableInput } from '../errors.ts';
+import { decodeSource } from './source.ts';
+import type { Source } from './source.ts';
 
 export const STDIN = '-';
 const MAX_INPUT_MIB = 32;

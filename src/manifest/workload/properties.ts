@@ -1,12 +1,12 @@
 /** The Spring and Dubbo properties that a manifest sets, by whichever of the usual routes. */
-import { UnreadableInput } from './errors.ts';
+import { UnreadableInput } from '../errors.ts';
 import { escapeReferences, expand } from './environment.ts';
 import type { Environment, MountedFile } from './environment.ts';
-import type { Variable } from './pod.ts';
-import { parseDocuments } from './yaml/documents.ts';
-import { isFields } from './values.ts';
-import type { Path } from './values.ts';
-import type { PlacedContainer } from './workloads.ts';
+import type { Variable } from './pod-template.ts';
+import { parseDocuments } from '../yaml/documents.ts';
+import { isFields } from '../values.ts';
+import type { Path } from '../values.ts';
+import type { PlacedContainer } from './workload.ts';
 
 export interface Property {
   readonly name: string;
@@ -16,6 +16,8 @@ export interface Property {
   /** How an `env` entry would say the value. Missing where none could. */
   readonly source: Omit<Variable, 'name'> | undefined;
   readonly literal: string | undefined;
+  /** As it is written, with its references and placeholders. Missing where the input does not show it. */
+  readonly text: string | undefined;
   readonly path: Path;
 }
 
@@ -36,7 +38,15 @@ export function propertiesOf(
   const written = (name: string, text: string, origin: Property['origin'], path: Path): Property => {
     const value = origin === 'file' && text.includes('${') ? undefined : withReferences(text, environment);
     const source = value === undefined || origin === 'file' ? undefined : { value };
-    return { name, key: keyOf(name), origin, source, literal: value && expand(value, environment), path };
+    return {
+      name,
+      key: keyOf(name),
+      origin,
+      source,
+      literal: value && expand(value, environment),
+      text,
+      path,
+    };
   };
   const argumentsIn = (text: string, path: Path): Property[] =>
     optionsIn(text).map(([name, value]) => written(name, value, 'argument', path));
@@ -58,7 +68,7 @@ export function propertiesOf(
     variables.push(
       hasPlaceholder
         ? written(name, text, 'variable', path)
-        : { name, key: keyOf(name), origin: 'variable', source, literal, path },
+        : { name, key: keyOf(name), origin: 'variable', source, literal, text: entry.value ?? literal, path },
     );
   }
   const files = mounted.flatMap((file) =>

@@ -1,6 +1,6 @@
 /** What inject changes in a workload, and the way back, on plain values. */
-import { CACHE_BEANS } from '../cache-beans.ts';
-import { HOOK_PATH, SIDECAR_NAME } from '../sidecar.ts';
+import { CACHE_BEANS } from '../workload/cache-beans.ts';
+import { HOOK_PATH, SIDECAR_NAME } from '../workload/sidecar.ts';
 import { isEmpty, listAt, valueAt, withValue } from '../values.ts';
 import type { Fields, Path } from '../values.ts';
 import { RECORD_PATH } from './record.ts';

@@ -1,21 +1,21 @@
-import { equivalentOf, SHARED_SETTINGS } from '../app.ts';
-import type { App, SharedSetting } from '../app.ts';
-import { expand, referencesIn } from '../environment.ts';
+import { UsageError } from '../../settings/parse.ts';
+import { flagOf, readSettings, SETTING_NAMES, variableOf } from '../../settings/settings.ts';
+import type { SettingName, Settings } from '../../settings/settings.ts';
+import { equivalentOf, SHARED_SETTINGS } from '../workload/container-config.ts';
+import type { ContainerConfig, SharedSetting } from '../workload/container-config.ts';
+import { expand, referencesIn } from '../workload/environment.ts';
 import { Refusal } from '../errors.ts';
-import type { Variable } from '../pod.ts';
-import { CREDENTIALS } from '../sidecar.ts';
-import type { Serve, ServeSettings, SettingName } from '../sidecar.ts';
+import type { Variable } from '../workload/pod-template.ts';
+import { CREDENTIALS } from '../workload/sidecar.ts';
 
 /** The sidecar's environment as it is put together: what was given, then what follows from the app. */
 export class SidecarSettings {
   readonly derived: string[] = [];
-  readonly #serve: Serve;
   readonly #entries: Map<string, Variable>;
 
-  constructor(serve: Serve, given: readonly Variable[]) {
-    this.#serve = serve;
+  constructor(given: readonly Variable[]) {
     this.#entries = new Map();
-    const rivals = CREDENTIALS.map(({ secret, file }) => [secret, file].map(serve.variableOf));
+    const rivals = CREDENTIALS.map(({ secret, file }) => [secret, file].map(variableOf));
     for (const entry of given) {
       // A secret and its file exclude each other, so the later one takes the place of both.
       for (const rival of rivals.find((pair) => pair.includes(entry.name)) ?? []) this.#entries.delete(rival);
@@ -25,54 +25,54 @@ export class SidecarSettings {
 
   has(setting: SettingName): boolean {
     const file = CREDENTIALS.find(({ secret }) => secret === setting)?.file;
-    return this.#entries.has(this.#serve.variableOf(setting)) || (file !== undefined && this.has(file));
+    return this.#entries.has(variableOf(setting)) || (file !== undefined && this.has(file));
   }
 
   /** Undefined when it is unset, or known only in the pod. */
   textOf(setting: SettingName): string | undefined {
-    return literalOf(this.#entries.get(this.#serve.variableOf(setting)));
+    return literalOf(this.#entries.get(variableOf(setting)));
   }
 
   set(setting: SettingName, source: Omit<Variable, 'name'>): void {
-    const name = this.#serve.variableOf(setting);
+    const name = variableOf(setting);
     this.#entries.set(name, { name, ...source });
   }
 
-  derive(setting: SettingName, source: Omit<Variable, 'name'>): void {
+  /** Sets what was not given, together with the variables that its value refers to. */
+  derive(setting: SettingName, source: Omit<Variable, 'name'>, needs: readonly Variable[] = []): void {
     if (this.has(setting)) return;
+    for (const entry of needs.filter(({ name }) => !this.#entries.has(name))) {
+      this.#entries.set(entry.name, entry);
+      this.derived.push(entry.name);
+    }
     this.set(setting, source);
-    this.derived.push(this.#serve.variableOf(setting));
+    this.derived.push(variableOf(setting));
   }
 
   /** As `serve` will read them. */
-  parsed(): ServeSettings {
+  parsed(): Settings {
     const env = Object.fromEntries(Array.from(this.#entries, ([name, entry]) => [name, literalOf(entry)]));
     try {
-      return this.#serve.readSettings({}, env);
+      return readSettings({}, env);
     } catch (error) {
-      throw new Refusal((error as Error).message);
+      throw error instanceof UsageError ? new Refusal(error.message) : error;
     }
   }
 
   /** In a fixed order, after any variables that they refer to. */
   entries(): Variable[] {
-    const order = this.#serve.SETTING_NAMES.map((name) => this.#serve.variableOf(name as SettingName));
+    const order = SETTING_NAMES.map(variableOf);
     const rank = ({ name }: Variable): number => order.indexOf(name);
     return [...this.#entries.values()].sort((one, other) => rank(one) - rank(other));
   }
 
   /** Takes the Nacos address, namespace and credentials from the app, references and all. */
-  reuseFrom(app: App): void {
+  reuseFrom(app: ContainerConfig): void {
     for (const setting of SHARED_SETTINGS) {
       if (this.has(setting) || this.#ownerIsSomeoneElse(app, setting)) continue;
       const source = equivalentOf(app, setting)?.source;
       const needs = source && dependenciesOf(source, app);
-      if (!source || !needs) continue;
-      for (const entry of needs.filter(({ name }) => !this.#entries.has(name))) {
-        this.#entries.set(entry.name, entry);
-        this.derived.push(entry.name);
-      }
-      this.derive(setting, source);
+      if (source && needs) this.derive(setting, source, needs);
     }
     if (!this.has('nacos')) {
       const unseen = app.environment.unseen.map((name) => `, or add ${name} to the input`).join('');
@@ -80,7 +80,7 @@ export class SidecarSettings {
     }
     for (const { owner, secret } of CREDENTIALS) {
       if (this.has(owner) === this.has(secret)) continue;
-      const [ownerFlag, secretFlag] = [this.#serve.flagOf(owner), this.#serve.flagOf(secret)];
+      const [ownerFlag, secretFlag] = [flagOf(owner), flagOf(secret)];
       throw new Refusal(
         this.has(owner)
           ? `${ownerFlag} needs its secret: pass --from-secret ${secretFlag.slice('--'.length)}=SECRET/KEY`
@@ -90,9 +90,9 @@ export class SidecarSettings {
   }
 
   /** The app's password is of no use to a sidecar that was given another user. */
-  #ownerIsSomeoneElse(app: App, setting: SharedSetting): boolean {
+  #ownerIsSomeoneElse(app: ContainerConfig, setting: SharedSetting): boolean {
     const owner = CREDENTIALS.find(({ secret }) => secret === setting)?.owner;
-    if (!owner || !this.has(owner) || this.derived.includes(this.#serve.variableOf(owner))) return false;
+    if (!owner || !this.has(owner) || this.derived.includes(variableOf(owner))) return false;
     const theirs = equivalentOf(app, owner)?.literal;
     return theirs !== undefined && theirs !== this.textOf(owner);
   }
@@ -105,7 +105,10 @@ function literalOf(entry: Variable | undefined): string | undefined {
 }
 
 /** The app's variables that a value refers to, in an order that works. Undefined if one may be out of sight. */
-function dependenciesOf(source: Omit<Variable, 'name'>, { environment }: App): Variable[] | undefined {
+function dependenciesOf(
+  source: Omit<Variable, 'name'>,
+  { environment }: ContainerConfig,
+): Variable[] | undefined {
   const names = new Set(referencesIn(source.value ?? ''));
   for (const name of names) {
     const variable = environment.variables.get(name);

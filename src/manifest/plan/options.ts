@@ -1,8 +1,6 @@
-import type { Variable } from '../pod.ts';
-import type { Serve } from '../sidecar.ts';
+import type { Variable } from '../workload/pod-template.ts';
 
 export interface InjectOptions {
-  readonly serve: Serve;
   /** The sidecar's settings that the user gave. */
   readonly given: readonly Variable[];
   readonly image?: string;

@@ -2,7 +2,7 @@
  * Spring ranks bootstrap-style Nacos Config above the environment, and Ribbon prefers a per-client interval, so
  * no variable is sure to win. These bean definitions, which Spring Boot loads from a file, put ours first.
  */
-import type { Container, Pod } from './pod.ts';
+import type { Container, PodTemplate } from './pod-template.ts';
 
 // Spring Boot binds names like A_B only in a source whose own name ends in "-systemEnvironment".
 const COPY_OF_THE_VARIABLES = `
@@ -68,7 +68,7 @@ export const CACHE_BEANS = {
   },
 } as const;
 
-export function hasCacheBeans({ metadata, spec }: Pod, { env, volumeMounts }: Container): boolean {
+export function hasCacheBeans({ metadata, spec }: PodTemplate, { env, volumeMounts }: Container): boolean {
   return (
     Object.keys(CACHE_BEANS.annotations).every((name) => name in metadata.annotations) &&
     [spec.volumes, volumeMounts].every((list) => list.some(({ name }) => name === NAME)) &&

@@ -1,0 +1,75 @@
+/** The planner: a workload in, the changed workload out. It knows nothing of text, files or HTTP. */
+import { withValue } from '../values.ts';
+import type { Surroundings } from '../workload/environment.ts';
+import { findSidecar } from '../workload/sidecar.ts';
+import type { Workload } from '../workload/workload.ts';
+import { applyChanges, undoChanges } from './changes.ts';
+import { decide } from './decide.ts';
+import type { Decisions } from './decide.ts';
+import { earlierRunIn, withoutInjection } from './earlier.ts';
+import type { InjectOptions } from './options.ts';
+import { readRecord, RECORD_PATH, writeRecord } from './record.ts';
+import type { InjectionRecord } from './record.ts';
+import { selectApp } from './select.ts';
+
+export interface Injection {
+  /** The workload as it was before any injection. */
+  readonly original: unknown;
+  /** The workload with the sidecar and the record. */
+  readonly value: unknown;
+  readonly record: InjectionRecord;
+  readonly decisions: Decisions;
+}
+
+export interface Removal {
+  readonly value: unknown;
+  readonly record: InjectionRecord;
+}
+
+const NOT_OURS = 'its sidecar was not added by inject';
+
+/** The injection, or why there is none. An injected workload is planned afresh from what it was before. */
+export function planInjection(
+  workload: Workload,
+  surroundings: Surroundings,
+  asked: InjectOptions,
+  note: (text: string) => void,
+): Injection | string {
+  const earlier = earlierRunIn(workload);
+  if (!earlier && findSidecar(workload)) return NOT_OURS;
+  const original = earlier ? withoutInjection(workload, earlier) : workload;
+  const { app: earlierApp, spring, shortCaches, spellings } = earlier?.record ?? {};
+  const options = { ...asked, spring: asked.spring ?? spring, shortCaches: asked.shortCaches ?? shortCaches };
+
+  const stillThere = original.pod.spec.containers.find(({ name }) => name === earlierApp)?.name;
+  const isWanted = earlier !== undefined || options.workloads !== undefined;
+  const app = selectApp(original, surroundings, isWanted, options.container ?? stillThere);
+  if (typeof app === 'string') return app;
+  const decisions = decide(original, app, options, earlier, note);
+  const changed = applyChanges(original.value, workload.specPath, decisions);
+  const record: InjectionRecord = {
+    version: decisions.addsBeans ? 2 : 1,
+    app: app.container.name,
+    hook: decisions.hook && true,
+    spring: options.spring || undefined,
+    shortCaches: options.shortCaches || undefined,
+    beans: decisions.addsBeans || undefined,
+    derived: decisions.derived,
+    variables: decisions.variables,
+    pod: decisions.pod,
+    before: changed.before,
+    spellings,
+  };
+  return { original: original.value, value: withRecord(changed.value, record), record, decisions };
+}
+
+/** The workload without all that was injected, or why it stays as it is. */
+export function planRemoval(workload: Workload): Removal | string {
+  const record = readRecord(workload.value);
+  if (!record) return findSidecar(workload) ? NOT_OURS : 'it has no sidecar';
+  return { value: undoChanges(workload.value, workload.specPath, record), record };
+}
+
+export function withRecord(workload: unknown, record: InjectionRecord): unknown {
+  return withValue(workload, RECORD_PATH, writeRecord(record));
+}
