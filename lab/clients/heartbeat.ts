@@ -34,7 +34,9 @@ export class HeartbeatClient implements NamingClient {
   readonly #options: HeartbeatOptions;
   readonly #v3: boolean;
   readonly #timers = new Map<string, NodeJS.Timeout>();
-  readonly #sockets: Socket[] = [];
+  readonly #listeners = new Map<string, (hosts: Host[]) => void>();
+  /** One for all its subscriptions, as in the real clients. */
+  #socket?: Promise<Socket>;
 
   private constructor(api: HttpApi, options: HeartbeatOptions, v3: boolean) {
     this.#api = api;
@@ -61,22 +63,9 @@ export class HeartbeatClient implements NamingClient {
   }
 
   async subscribe(service: Service, listener: (hosts: Host[]) => void): Promise<void> {
-    const {
-      localAddress = '127.0.0.1',
-      clientIp = localAddress,
-      pollMs = 10_000,
-      dropPushes,
-    } = this.#options;
-    const socket = createSocket('udp4');
-    this.#sockets.push(socket);
-    await once(socket.bind(0, localAddress), 'listening');
-    socket.on('message', (packet, from) => {
-      if (dropPushes) return;
-      const push = JSON.parse((packet[0] === GZIP_FIRST_BYTE ? unzipSync(packet) : packet).toString());
-      listener(JSON.parse(push.data).hosts);
-      const ack = { type: 'push-ack', lastRefTime: String(push.lastRefTime), data: '' };
-      socket.send(JSON.stringify(ack), from.port, from.address);
-    });
+    const { localAddress = '127.0.0.1', clientIp = localAddress, pollMs = 10_000 } = this.#options;
+    const socket = await (this.#socket ??= this.#openSocket(localAddress));
+    this.#listeners.set(groupedName(service), listener);
 
     const params = {
       namespaceId: service.namespace ?? 'public',
@@ -92,7 +81,21 @@ export class HeartbeatClient implements NamingClient {
   close(): void {
     this.#timers.forEach((timer) => clearInterval(timer));
     this.#timers.clear();
-    this.#sockets.splice(0).forEach((socket) => socket.close());
+    void this.#socket?.then((socket) => socket.close());
+    this.#socket = undefined;
+  }
+
+  async #openSocket(localAddress: string): Promise<Socket> {
+    const socket = createSocket('udp4');
+    await once(socket.bind(0, localAddress), 'listening');
+    return socket.on('message', (packet, from) => {
+      if (this.#options.dropPushes) return;
+      const push = JSON.parse((packet[0] === GZIP_FIRST_BYTE ? unzipSync(packet) : packet).toString());
+      const { name, hosts } = JSON.parse(push.data);
+      this.#listeners.get(name)?.(hosts);
+      const ack = { type: 'push-ack', lastRefTime: String(push.lastRefTime), data: '' };
+      socket.send(JSON.stringify(ack), from.port, from.address);
+    });
   }
 
   get #path(): string {

@@ -11,6 +11,9 @@ function encode(params: Params): string {
   ).toString();
 }
 
+const FORM = { 'content-type': 'application/x-www-form-urlencoded; charset=UTF-8' };
+const MAX_QUERY_LENGTH = 4000;
+
 const keepAlive = new Agent({ keepAlive: true, timeout: 4000 });
 
 // Checking a password costs the server about 100 ms of CPU, so clients share their login.
@@ -19,7 +22,7 @@ const logins = new Map<string, Promise<{ token: string; renewAt: number }>>();
 async function logIn({ url, username, password }: NacosAccess) {
   const form = {
     method: 'POST',
-    headers: { 'content-type': 'application/x-www-form-urlencoded' },
+    headers: FORM,
     body: encode({ username, password }),
   };
   let reply = await send(`${url}/v1/auth/users/login`, form);
@@ -52,11 +55,19 @@ export class HttpApi {
   async call(method: string, path: string, params: Params = {}): Promise<Reply> {
     const { agent = 'nacos-prestop-lab', localAddress } = this.#options;
     const token = await accessToken(this.access);
-    return send(`${this.access.url}${path}?${encode(params)}`, {
+    // Long metadata does not fit in a URL.
+    const inBody = method !== 'GET' && encode(params).length > MAX_QUERY_LENGTH;
+    const query = inBody ? { ...params, metadata: undefined } : params;
+    return send(`${this.access.url}${path}?${encode(query)}`, {
       method,
+      ...(inBody && { body: encode({ metadata: params.metadata }) }),
       localAddress,
       agent: keepAlive,
-      headers: { 'user-agent': agent, ...(token && { authorization: `Bearer ${token}` }) },
+      headers: {
+        'user-agent': agent,
+        ...(inBody && FORM),
+        ...(token && { authorization: `Bearer ${token}` }),
+      },
     });
   }
 

@@ -70,7 +70,7 @@ export function catalogRoutes(registry: Registry): Routes {
       const rows = servicesIn(request)
         .filter(({ service, group }) => service.includes(wanted.service) && group.includes(wanted.group))
         .flatMap((id) =>
-          registry.subscribers(id).map(({ ip, port, agent }) => ({
+          [...registry.subscribers(id).values()].map(({ ip, port, agent }) => ({
             addrStr: port ? `${ip}:${port}` : ip,
             agent,
             app: 'unknown',
@@ -103,6 +103,15 @@ export function catalogRoutes(registry: Registry): Routes {
           })),
         ),
       );
+    },
+
+    'GET /v2/ns/client/service/subscriber/list': (request) => {
+      const rows = [...registry.subscribers(serviceOf(request))].map(([clientId, { ip, port }]) => ({
+        clientId,
+        ip,
+        port,
+      }));
+      return v2(rows.filter(({ ip, port }) => ip === request.params.ip && `${port}` === request.params.port));
     },
 
     'GET /v2/ns/client/service/publisher/list': (request) => {

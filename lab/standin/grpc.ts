@@ -27,7 +27,7 @@ const failure = (errorCode: number, message: string): Message => ({
 });
 
 function handleNaming(registry: Registry, client: Client, { type, body }: Message): Message {
-  const service = { namespace: body.namespace || 'public', group: body.groupName, service: body.serviceName };
+  const service = { namespace: body.namespace, group: body.groupName, service: body.serviceName };
   switch (type) {
     case 'InstanceRequest':
       if (body.type === 'registerInstance') registry.publish(client.id, service, [body.instance]);

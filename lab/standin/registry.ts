@@ -82,8 +82,8 @@ export class Registry {
     this.#ensure(service).subscribers.set(clientId, subscription);
   }
 
-  subscribers(service: ServiceId): Subscription[] {
-    return [...(this.#services.get(serviceKey(service))?.subscribers.values() ?? [])];
+  subscribers(service: ServiceId): Map<string, Subscription> {
+    return this.#services.get(serviceKey(service))?.subscribers ?? new Map();
   }
 
   disconnect(clientId: string): void {

@@ -53,6 +53,11 @@ export interface Subscriber {
   readonly address: string;
   readonly agent: string;
   readonly isUdp: boolean;
+  /**
+   * Ids of the clients that are known to be behind this row: Nacos merges those with one address and agent.
+   * Unset if the server does not tell. They compare only between reads of about the same time.
+   */
+  readonly clients?: readonly string[];
 }
 
 export interface Subscribers {

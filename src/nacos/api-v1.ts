@@ -18,6 +18,7 @@ const Subscribers = v.object({
       ip: v.string(),
       agent: v.nullish(v.string(), ''),
       port: v.nullish(v.number()),
+      addrStr: v.nullish(v.string(), ''),
       serviceName: v.string(),
     }),
   ),
@@ -73,8 +74,8 @@ export function apiV1(send: Send, named: (service: ServiceId) => Params = servic
         .filter(({ serviceName }) =>
           [service.service, serviceParams(service).serviceName].includes(serviceName),
         )
-        // gRPC subscribers have port 0. Nacos 1.4 has none of those, and shows no port.
-        .map(({ ip, agent, port }) => ({ address: ip, agent, isUdp: port !== 0 }));
+        // Nacos 1.4 shows the port only in `addrStr`.
+        .map(({ ip, agent, port, addrStr }) => shared.toSubscriber(ip, agent, port ?? portIn(addrStr)));
       return { rows, total: body.count };
     },
 
@@ -101,6 +102,10 @@ export function apiV1(send: Send, named: (service: ServiceId) => Params = servic
           readCatalog(send, namespace, { ...page, pageNo: page.pageNo - 1, withInstances: true })
         : readCatalog(send, namespace, { ...page, instance: ip }),
   };
+}
+
+function portIn(address: string): number | undefined {
+  return Number(/:(\d+)$/.exec(address)?.[1]) || undefined;
 }
 
 export async function readCatalog(send: Send, namespace: string, params: Params): Promise<CatalogEntry[]> {

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { apiV1, readCatalog, serviceParams } from './api-v1.ts';
 import {
+  bareParams,
   expectOk,
   instanceParams,
   PublishedAddress,
@@ -19,6 +20,7 @@ const Published = v.array(
     registeredInstance: PublishedAddress,
   }),
 );
+const Subscribed = v.array(v.object({ clientId: v.string(), ip: v.string() }));
 
 /** Nacos 2.0 and 2.1: the v1 paths, but a write is now a layer over the registration. */
 export function apiV20(send: Send): Api {
@@ -56,6 +58,14 @@ export function apiV22(send: Send): Api {
           ({ namespace, group, serviceName, registeredInstance }) =>
             toRegistration({ namespace, group, service: serviceName }, registeredInstance),
         );
+      },
+
+      needsAddress: true,
+
+      async subscribed(service, address = '') {
+        const query = { ...bareParams(service), ip: address, port: 0 };
+        const answer = await send({ path: '/v2/ns/client/service/subscriber/list', query });
+        return expect(answer, wrapped(Subscribed)).map(({ clientId, ip }) => ({ id: clientId, address: ip }));
       },
     },
   };

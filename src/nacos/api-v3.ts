@@ -23,6 +23,9 @@ const Published = wrapped(
     }),
   ),
 );
+const Subscribed = wrapped(
+  v.array(v.object({ clientId: v.string(), address: v.string(), agent: v.nullish(v.string(), '') })),
+);
 
 /** Nacos 3. It uses no v1 or v2 path, since 3.2 has removed them. */
 export function apiV3(send: Send): Api {
@@ -67,7 +70,7 @@ export function apiV3(send: Send): Api {
         await send({ path: '/v3/admin/ns/service/subscribers', query, asksPeers: aggregation }),
         Subscribers,
       );
-      const rows = body.pageItems.map(({ ip, agent, port }) => ({ address: ip, agent, isUdp: port !== 0 }));
+      const rows = body.pageItems.map(({ ip, agent, port }) => shared.toSubscriber(ip, agent, port));
       return { rows, total: body.totalCount };
     },
 
@@ -97,7 +100,7 @@ export function apiV3(send: Send): Api {
       return pageItems.map((row) => shared.toCatalogEntry(namespaceId, row));
     },
 
-    // Both calls cover all namespaces. The one that is sent is only for the permission check.
+    // `list` and `published` cover all namespaces. The one that is sent is only for the permission check.
     clients: {
       async list(namespaceId) {
         const answer = await send({ path: '/v3/admin/ns/client/list', query: { namespaceId } });
@@ -116,6 +119,14 @@ export function apiV3(send: Send): Api {
             row.publisherInfo,
           ),
         );
+      },
+
+      needsAddress: false,
+
+      async subscribed(service) {
+        const query = { ...bareParams(service), port: 0 };
+        const answer = await send({ path: '/v3/admin/ns/client/service/subscriber/list', query });
+        return expect(answer, Subscribed).map(({ clientId, ...client }) => ({ id: clientId, ...client }));
       },
     },
   };

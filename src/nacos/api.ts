@@ -29,7 +29,18 @@ export interface Api {
   readonly clients?: {
     list(namespace: string): Promise<string[]>;
     published(clientId: string, namespace: string): Promise<Registration[]>;
+    /** Whether `subscribed` answers only for one address at a time. */
+    readonly needsAddress: boolean;
+    /** The gRPC subscribers that are connected to this node. */
+    subscribed(service: ServiceId, address?: string): Promise<SubscribedClient[]>;
   };
+}
+
+export interface SubscribedClient {
+  readonly id: string;
+  /** As the client reports it. */
+  readonly address: string;
+  readonly agent?: string;
 }
 
 export type Address = Pick<Registration, 'ip' | 'port'>;
@@ -121,6 +132,11 @@ export function toRegistration(
   { ip, port, cluster, clusterName }: v.InferOutput<typeof PublishedAddress>,
 ): Registration {
   return { ...service, ip, port, cluster: cluster ?? clusterName ?? DEFAULT_CLUSTER };
+}
+
+/** gRPC subscribers have port 0. Any other has a UDP port of its own, which tells it from its neighbours. */
+export function toSubscriber(address: string, agent: string, port: number | undefined): Subscriber {
+  return { address, agent, isUdp: port !== 0, ...(port && { clients: [`${address}:${port}`] }) };
 }
 
 export function findIn(

@@ -1,6 +1,8 @@
 import { PUBLIC_NAMESPACE, serviceKey } from '../model/names.ts';
-import { RegistryError, type Instance, type ServiceId } from '../model/ports.ts';
+import type { Instance, ServiceId } from '../model/ports.ts';
 import type { Address, Api } from './api.ts';
+import { wherePermitted } from './permitted.ts';
+import { spellings } from './spelling.ts';
 import { TooLargeError } from './transport.ts';
 
 /** Small pages bound the memory. The second size is for registries with very large services. */
@@ -9,6 +11,8 @@ const PAGE_SIZES = [200, 5] as const;
 export interface Search {
   /** Unset means all that can be listed. */
   readonly namespaces?: readonly string[];
+  /** Apps can use a namespace that was never created, and then Nacos does not list it. */
+  readonly seenNamespaces?: readonly string[];
   readonly wantsService: (service: ServiceId) => boolean;
   readonly wantsInstance: (instance: Instance) => boolean;
   /** Lets Nacos 1.4 do the search itself. */
@@ -18,26 +22,14 @@ export interface Search {
 
 /** Reads whole namespaces: the slow way to find instances, which every server supports. */
 export async function searchCatalog(api: Api, search: Search): Promise<Instance[]> {
-  const namespaces = search.namespaces ?? (await listNamespaces(api));
-  const found: Instance[] = [];
-  const refusals: RegistryError[] = [];
-  for (const namespace of namespaces) {
-    try {
-      found.push(...(await searchNamespace(api, namespace, search)));
-    } catch (error) {
-      // A role that covers only some namespaces is fine, unless the user named them.
-      if (search.namespaces || !(error instanceof RegistryError) || error.access !== 'no-permission')
-        throw error;
-      refusals.push(error);
-    }
-  }
-  if (refusals.length === namespaces.length) throw refusals[0];
-  return found;
-}
-
-async function listNamespaces(api: Api): Promise<string[]> {
+  const read = (namespace: string): Promise<Instance[]> => searchNamespace(api, namespace, search);
   const listed = await api.namespaces().catch(() => []);
-  return [...new Set([PUBLIC_NAMESPACE, ...listed.filter(Boolean)])];
+  const known = [...new Set([PUBLIC_NAMESPACE, ...listed, ...(search.seenNamespaces ?? [])].filter(Boolean))];
+  // A role that covers only some namespaces is fine, unless the user named them.
+  if (!search.namespaces) return wherePermitted(known, read);
+  const found: Instance[] = [];
+  for (const name of search.namespaces) found.push(...(await wherePermitted(spellings(name, known), read)));
+  return found;
 }
 
 function searchNamespace(api: Api, namespace: string, search: Search): Promise<Instance[]> {

@@ -1,20 +1,29 @@
-import { canonicalIp, isIpv6 } from '../address.ts';
+import { isIpv6 } from '../address.ts';
 import { identify, PUBLIC_NAMESPACE, registrationKey, uniqueBy } from '../model/names.ts';
-import { RegistryError, type Clock, type Registration, type ServiceId } from '../model/ports.ts';
+import type { Clock, Registration, ServiceId } from '../model/ports.ts';
 import type { Address, Api } from './api.ts';
 import { searchCatalog } from './catalog.ts';
+import { addressOfClient } from './client-id.ts';
+import { EMPTY_NAMESPACE } from './empty-namespace.ts';
+import { firstPermitted, unlessForbidden, wherePermitted } from './permitted.ts';
 import { covers, coversService, servicesIn, type Scope } from './scope.ts';
+import { isSameName, spellings, spellingsOfService } from './spelling.ts';
 
 /** Routine searches of the catalog take at most a tenth of the time. */
 const SEARCH_PAUSE_FACTOR = 10;
 const MAX_SEARCH_PAUSE_MS = 15_000;
+/** An idle sidecar reads one page a minute, and meanwhile checks nothing else. */
+const MIN_IDLE_SEARCH_PAUSE_MS = 600_000;
 
-const GRPC_CLIENT_ID = /^\d+_(?<ip>.+)_\d+$/;
-const HTTP_CLIENT_ID = /^(?<ip>.+):\d+#(true|false)$/;
+/** `thorough` always searches. `routine` and `idle` do not repeat a recent search. */
+export type Effort = 'thorough' | 'routine' | 'idle';
 
-/** Finds what is registered at the pod's addresses, the cheapest way that is sure to find it all. */
+/**
+ * Finds what is registered at the pod's addresses. Asking by name or by client is quick, but only a search
+ * of the catalog shows what a client at another address has registered there.
+ */
 export class Discovery {
-  private nextSearchAt = -Infinity;
+  private lastSearch = { endedAt: -Infinity, tookMs: 0, found: [] as Registration[] };
   private canAskClients = false;
 
   constructor(
@@ -27,27 +36,51 @@ export class Discovery {
     return this.scope.addresses.flatMap((ip) => this.likelyPorts().map((port) => ({ ip, port })));
   }
 
-  async find(api: Api, thorough: boolean): Promise<Registration[]> {
-    const found = await this.findAnyhow(api, thorough);
+  async find(api: Api, effort: Effort): Promise<Registration[]> {
+    const found = await this.findAnyhow(api, effort);
     return uniqueBy(found.filter((each) => covers(this.scope, each)).map(identify), registrationKey);
   }
 
-  private async findAnyhow(api: Api, thorough: boolean): Promise<Registration[]> {
-    const { services, namespaces, groups } = this.scope;
-    if (services === undefined) return this.findUnnamed(api, thorough);
-
-    const isExact = namespaces !== undefined && groups !== undefined;
-    const lookup = this.lookUp(api, servicesIn(this.scope, services));
-    if (isExact) return lookup;
-    // The default namespace and group are a guess, and the role may cover just those, or just others.
-    const named = await unlessForbidden(lookup);
-    if (named && services.every((name) => named.some(({ service }) => service === name))) return named;
-    const others = this.findUnnamed(api, thorough);
-    return named ? [...named, ...((await unlessForbidden(others)) ?? [])] : others;
+  /** What the clients at the pod's addresses have registered, in any namespace. */
+  async askClients(api: Api): Promise<Registration[]> {
+    const { scope } = this;
+    const { clients } = api;
+    if (!clients) return [];
+    // The namespace serves only the permission check.
+    const listing = await firstPermitted(
+      spellings(scope.namespaces?.[0] ?? PUBLIC_NAMESPACE),
+      async (namespace) => ({
+        namespace,
+        ids: await clients.list(namespace),
+      }),
+    );
+    const found: Registration[] = [];
+    for (const id of listing.ids.filter((each) => scope.addresses.includes(addressOfClient(each)))) {
+      const rows = (await clients.published(id, listing.namespace)).filter((row) =>
+        coversService(scope, row),
+      );
+      found.push(...rows.filter((row) => covers(scope, row)));
+      for (const batch of rows.filter((row) => row.ip === '' && row.namespace !== EMPTY_NAMESPACE))
+        found.push(...(await this.lookUp(api, batch)));
+    }
+    return found;
   }
 
-  private async findUnnamed(api: Api, thorough: boolean): Promise<Registration[]> {
-    const isSearchDue = thorough || this.clock.now() >= this.nextSearchAt;
+  private async findAnyhow(api: Api, effort: Effort): Promise<Registration[]> {
+    const { services } = this.scope;
+    if (services === undefined) return this.findUnnamed(api, effort, []);
+
+    // The role may cover just the named services, or just others: the default namespace and group are a guess.
+    const named = await unlessForbidden(this.lookUpNamed(api, services));
+    if (named && isAllThatIsNamed(this.scope, named)) return named;
+    const all = this.findUnnamed(api, effort, named ?? []);
+    return named ? ((await unlessForbidden(all)) ?? named) : all;
+  }
+
+  private async findUnnamed(api: Api, effort: Effort, named: Registration[]): Promise<Registration[]> {
+    const { endedAt, tookMs } = this.lastSearch;
+    const [ageMs, pauseMs] = [this.clock.now() - endedAt, tookMs * SEARCH_PAUSE_FACTOR];
+    const isSearchDue = effort !== 'routine' || ageMs >= Math.min(pauseMs, MAX_SEARCH_PAUSE_MS);
     const byClient = await this.askClients(api).catch((error: unknown) => {
       // Most roles may not list clients, and some gateways do not pass the call on. But a call that worked
       // last time has met an outage, and no search will follow to show it.
@@ -55,66 +88,60 @@ export class Discovery {
       return undefined;
     });
     this.canAskClients = byClient !== undefined;
-    const found = byClient?.found ?? [];
-    if (byClient?.isComplete || !isSearchDue) return found;
-
-    const search = this.search(api);
-    return [...found, ...((found.length > 0 ? await unlessForbidden(search) : await search) ?? [])];
+    const found = [...named, ...(byClient ?? [])];
+    if (!isSearchDue) return found;
+    if (found.length === 0) return this.search(api, found);
+    if (effort === 'idle' && ageMs < Math.max(pauseMs, MIN_IDLE_SEARCH_PAUSE_MS))
+      return [...found, ...this.lastSearch.found];
+    const more = await unlessForbidden(this.search(api, found)).catch((error: unknown) => {
+      // A search that has never worked may be blocked by a gateway. That must not hide what was found.
+      if (endedAt === -Infinity) return [];
+      throw error;
+    });
+    return [...found, ...(more ?? [])];
   }
 
-  /**
-   * A gRPC client's id holds the address that Nacos sees, which a proxy or NAT hides. So the answer is
-   * complete only if a gRPC client at the pod's own address has registered something of ours.
-   */
-  private async askClients(api: Api): Promise<{ found: Registration[]; isComplete: boolean } | undefined> {
-    if (!api.clients) return undefined;
-    const namespace = this.scope.namespaces?.[0] ?? PUBLIC_NAMESPACE;
+  /** A role for one service may not search, so the likely spellings of its name are tried one by one. */
+  private async lookUpNamed(api: Api, names: readonly string[]): Promise<Registration[]> {
     const found: Registration[] = [];
-    let isComplete = false;
-    for (const id of await api.clients.list(namespace)) {
-      const { ip = '' } = (GRPC_CLIENT_ID.exec(id) ?? HTTP_CLIENT_ID.exec(id))?.groups ?? {};
-      // Parsing thousands of IPv4 addresses, which have one spelling, would cost more than the request.
-      if (!this.scope.addresses.includes(isIpv6(ip) ? (canonicalIp(ip) ?? '') : ip)) continue;
-      const rows = await api.clients.published(id, namespace);
-      const batches = rows.filter((row) => row.ip === '' && coversService(this.scope, row));
-      const ours = [...rows.filter((row) => covers(this.scope, row)), ...(await this.lookUp(api, batches))];
-      found.push(...ours);
-      isComplete ||= ours.length > 0 && GRPC_CLIENT_ID.test(id);
-    }
-    return { found, isComplete };
-  }
-
-  private async lookUp(api: Api, services: readonly ServiceId[]): Promise<Registration[]> {
-    const found: Registration[] = [];
-    for (const service of services) {
+    for (const typed of servicesIn(this.scope, names)) {
       found.push(
-        ...(await api.instancesOf(service, this.likelyAddresses)).filter((each) => covers(this.scope, each)),
+        ...(await wherePermitted(spellingsOfService(typed), (service) => this.lookUp(api, service))),
       );
     }
     return found;
   }
 
-  private async search(api: Api): Promise<Registration[]> {
+  private async lookUp(api: Api, service: ServiceId): Promise<Registration[]> {
+    return (await api.instancesOf(service, this.likelyAddresses)).filter((each) => covers(this.scope, each));
+  }
+
+  private async search(api: Api, known: readonly Registration[]): Promise<Registration[]> {
     const { scope, clock } = this;
     const [ip, ...moreIps] = scope.addresses;
     const startedAt = clock.now();
     const found = await searchCatalog(api, {
       namespaces: scope.namespaces,
+      seenNamespaces: known.map(({ namespace }) => namespace),
       addresses: this.likelyAddresses,
       wantsService: (service) => coversService(scope, service),
       wantsInstance: (instance) => covers(scope, instance),
       // The server compares addresses as text, and takes only one.
       ip: ip === undefined || moreIps.length > 0 || isIpv6(ip) ? undefined : ip,
     });
-    const pauseMs = (clock.now() - startedAt) * SEARCH_PAUSE_FACTOR;
-    this.nextSearchAt = clock.now() + Math.min(pauseMs, MAX_SEARCH_PAUSE_MS);
+    const knownKeys = new Set(known.map(registrationKey));
+    this.lastSearch = {
+      endedAt: clock.now(),
+      tookMs: clock.now() - startedAt,
+      found: found.filter((each) => !knownKeys.has(registrationKey(each))).map(identify),
+    };
     return found;
   }
 }
 
-function unlessForbidden<T>(work: Promise<T>): Promise<T | undefined> {
-  return work.catch((error: unknown) => {
-    if (error instanceof RegistryError && error.access === 'no-permission') return undefined;
-    throw error;
-  });
+/** The settings name namespaces, groups and services, and each of the names has turned up. */
+function isAllThatIsNamed({ namespaces, groups, services }: Scope, found: readonly ServiceId[]): boolean {
+  const hasAll = (names: readonly string[] | undefined, part: keyof ServiceId): boolean =>
+    names?.every((name) => found.some((each) => isSameName(each[part], name))) ?? false;
+  return hasAll(namespaces, 'namespace') && hasAll(groups, 'group') && hasAll(services, 'service');
 }

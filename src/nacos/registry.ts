@@ -3,8 +3,11 @@ import type { Instance, Registration, ServiceId, Standing } from '../model/ports
 import { findIn, type Api, type Member } from './api.ts';
 import type { Answers, Cluster } from './cluster.ts';
 import type { Discovery } from './discovery.ts';
+import { withEmptyNamespace } from './empty-namespace.ts';
 import { displacedKeys, markerOf, metadataToWrite, restored, type Marker } from './marker.ts';
 import type { Turn } from './node.ts';
+import { firstPermitted } from './permitted.ts';
+import { spellingsOfService } from './spelling.ts';
 import { readSubscribers } from './subscribers.ts';
 
 const MEMBERS_MAX_AGE_MS = 2_000;
@@ -51,7 +54,8 @@ export class NacosRegistry implements port.Registry {
   }
 
   discover(thorough: boolean): Promise<Registration[]> {
-    return this.any((api) => this.parts.discovery.find(api, thorough));
+    const effort = this.turn ? 'idle' : thorough ? 'thorough' : 'routine';
+    return this.any((api) => this.parts.discovery.find(api, effort));
   }
 
   async look(registration: Registration): Promise<port.Sighting> {
@@ -85,8 +89,11 @@ export class NacosRegistry implements port.Registry {
     return readSubscribers(this.parts.cluster, service, await this.members(), this.turn);
   }
 
-  async proveWrite(service: ServiceId | undefined = this.parts.expectedService): Promise<void> {
-    if (service) await this.any((api) => api.emptyWrite(service));
+  async proveWrite(service?: ServiceId): Promise<void> {
+    const { expectedService } = this.parts;
+    const candidates = service ? [service] : expectedService ? spellingsOfService(expectedService) : [];
+    if (candidates.length > 0)
+      await this.any((api) => firstPermitted(candidates, (each) => api.emptyWrite(each)));
   }
 
   disable(instance: Instance): Promise<void> {
@@ -136,11 +143,17 @@ export class NacosRegistry implements port.Registry {
   }
 
   private any<T>(work: (api: Api) => Promise<T>): Promise<T> {
-    return this.parts.cluster.any(work, this.turn);
+    return this.parts.cluster.any((api) => work(this.extend(api)), this.turn);
   }
 
   private async all<T>(work: (api: Api) => Promise<T>): Promise<Answers<T>> {
-    return this.turn ? { values: [await this.any(work)] } : this.parts.cluster.all(work);
+    return this.turn
+      ? { values: [await this.any(work)] }
+      : this.parts.cluster.all((api) => work(this.extend(api)));
+  }
+
+  private extend(api: Api): Api {
+    return withEmptyNamespace(api, () => this.parts.discovery.askClients(api));
   }
 }
 

@@ -1,8 +1,9 @@
 import { canonicalIp } from '../address.ts';
 import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
 import type { Registration, ServiceId } from '../model/ports.ts';
+import { isSameName } from './spelling.ts';
 
-/** Which registrations may be touched. A list that is unset matches everything. */
+/** Which registrations may be touched. A list that is unset matches everything. Names match in any case. */
 export interface Scope {
   readonly addresses?: readonly string[];
   readonly ports?: readonly number[];
@@ -13,7 +14,9 @@ export interface Scope {
 
 export function coversService(scope: Scope, { namespace, group, service }: ServiceId): boolean {
   return (
-    allows(scope.namespaces, namespace) && allows(scope.groups, group) && allows(scope.services, service)
+    allowsName(scope.namespaces, namespace || PUBLIC_NAMESPACE) &&
+    allowsName(scope.groups, group) &&
+    allowsName(scope.services, service)
   );
 }
 
@@ -38,4 +41,8 @@ export function servicesIn(scope: Scope, names: readonly string[]): ServiceId[] 
 
 function allows<T>(list: readonly T[] | undefined, value: T | undefined): boolean {
   return list === undefined || (value !== undefined && list.includes(value));
+}
+
+function allowsName(names: readonly string[] | undefined, name: string): boolean {
+  return names?.some((each) => isSameName(each, name)) ?? true;
 }

@@ -4,7 +4,9 @@ import { uniqueBy } from '../model/names.ts';
 import type { ServiceId, Subscriber, Subscribers } from '../model/ports.ts';
 import type { Api, Member } from './api.ts';
 import type { Cluster } from './cluster.ts';
+import { EMPTY_NAMESPACE } from './empty-namespace.ts';
 import type { Turn } from './node.ts';
+import { withClients } from './subscriber-clients.ts';
 
 const PAGE_SIZE = 2_000;
 const MAX_PAGES = 10;
@@ -14,11 +16,30 @@ interface Listing extends Subscribers {
   readonly total: number;
 }
 
+/** `members` is the state of the cluster, if the role may read it. An idle sidecar, with `turn`, skips the clients. */
+export async function readSubscribers(
+  cluster: Cluster,
+  service: ServiceId,
+  members: readonly Member[] | undefined,
+  turn?: Turn,
+): Promise<Subscribers> {
+  if (service.namespace === EMPTY_NAMESPACE) {
+    return { rows: [], doubt: 'Nacos shows no subscribers of the namespace ""' };
+  }
+  const { rows, doubt } = await readRows(cluster, service, members, turn);
+  return {
+    rows: (turn ? rows : await withClients(cluster, service, rows))
+      // The address is whatever the subscriber reported.
+      .map((row) => ({ ...row, address: canonicalIp(row.address) ?? row.address })),
+    doubt,
+  };
+}
+
 /**
  * A node gathers its peers' subscribers, but silently skips a peer that is down, stalls on one that hangs,
- * and cuts off a long list. `members` is the state of the cluster, if the role may read it.
+ * and cuts off a long list.
  */
-export async function readSubscribers(
+async function readRows(
   cluster: Cluster,
   service: ServiceId,
   members: readonly Member[] | undefined,
@@ -60,8 +81,7 @@ async function readPages(api: Api, service: ServiceId, fromAllNodes: boolean): P
   const rows: Subscriber[] = [];
   for (let pageNo = 1; ; pageNo++) {
     const page = await api.subscribers(service, { pageNo, pageSize: PAGE_SIZE }, fromAllNodes);
-    // The address is whatever the subscriber reported.
-    rows.push(...page.rows.map((row) => ({ ...row, address: canonicalIp(row.address) ?? row.address })));
+    rows.push(...page.rows);
     const { total } = page;
     if (pageNo * PAGE_SIZE >= total) return { rows, total };
     if (pageNo === MAX_PAGES) return { rows, total, doubt: 'there are too many subscribers to read' };

@@ -8,6 +8,8 @@ import { RegistryError } from '../model/ports.ts';
 const TIMEOUT_MS = 5_000;
 const PEERS_TIMEOUT_MS = 3_000;
 const MAX_REPLY_BYTES = 6 * 1024 * 1024;
+/** Tomcat refuses a request whose URL and headers exceed 8 KB, and encoding can make a character nine bytes. */
+const MAX_QUERY_VALUE_LENGTH = 400;
 // Nacos treats agents that it knows as subscribers or as its own peers.
 const USER_AGENT = 'nacos-prestop';
 
@@ -55,7 +57,8 @@ export class Connection {
     });
   }
 
-  readonly send: Send = async ({ method = 'GET', path, query, form, headers, asksPeers }) => {
+  readonly send: Send = async (request) => {
+    const { method = 'GET', path, query, form, headers, asksPeers } = withLongValuesInBody(request);
     const url = new URL(this.server.pathname + path, this.server);
     url.search = encode(query ?? {});
     const label = `Nacos ${this.name}, ${method} ${path}`;
@@ -107,6 +110,17 @@ export function expect<T>(answer: Answer, schema: v.GenericSchema<unknown, T>): 
 export function unexpected({ label, status }: Answer): RegistryError {
   const what = status === 200 ? 'a reply that is not from Nacos' : `status ${status}`;
   return new RegistryError('unreachable', `${label}: ${what}`);
+}
+
+function withLongValuesInBody(request: Request): Request {
+  const params = Object.entries(request.query ?? {});
+  const long = params.filter(([, value]) => `${value}`.length > MAX_QUERY_VALUE_LENGTH);
+  if ((request.method ?? 'GET') === 'GET' || long.length === 0) return request;
+  return {
+    ...request,
+    query: Object.fromEntries(params.filter((param) => !long.includes(param))),
+    form: { ...request.form, ...Object.fromEntries(long) },
+  };
 }
 
 function encode(params: Params): string {

@@ -34,6 +34,11 @@ const ENOUGH: Role[] = [
     flags: named,
   },
   {
+    role: 'its own service, named in capitals',
+    grants: (n) => ({ [`${n.namespace}:shop:naming/${n.service}`]: 'rw' }),
+    flags: (n) => ({ namespace: n.namespace.toUpperCase(), group: 'SHOP', service: n.service.toUpperCase() }),
+  },
+  {
     role: 'its namespace',
     grants: (n) => ({ [`${n.namespace}:*:naming/*`]: 'rw' }),
     flags: ({ namespace }) => ({ namespace }),

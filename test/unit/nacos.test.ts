@@ -42,7 +42,10 @@ test.each([
   ],
   ['a cluster with a node down', [{ state: 'UP' }, { state: 'DOWN' }], 1, 'a Nacos node is down'],
 ])('the subscribers of %s', async (_name, members, total, doubt) => {
-  const all = Array.from({ length: total }, (_, index) => ({ address: `10.0.${index >> 8}.${index & 255}` }));
+  const all = Array.from({ length: total }, (_, index) => ({
+    address: `10.0.${index >> 8}.${index & 255}`,
+    isUdp: true,
+  }));
   const api = {
     peerRowCap: 1_000,
     subscribers: async (_service, { pageNo, pageSize }) => ({

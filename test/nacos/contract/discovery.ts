@@ -48,6 +48,20 @@ describe.concurrent('finding what is registered at an address', () => {
     },
   );
 
+  test.runIf(operator.since('2.2'))(
+    'shows the namespace "" of a gRPC client in its list, and takes it for public elsewhere',
+    async ({ clients, instance, expect }) => {
+      const hidden = { ...instance, namespace: '' };
+      await (await clients.grpc({ localAddress: instance.ip })).register(hidden);
+      await clients.catchUp(instance);
+
+      const id = (await clientIds()).find((each) => each.includes(`_${instance.ip}_`));
+      expect(await published(id)).toMatchObject([{ namespace: '', service: instance.service }]);
+      expect(await operator.view(hidden)).toEqual(await operator.view(instance));
+      expect(await operator.isVisible(hidden)).toBe(false);
+    },
+  );
+
   test.runIf(line === '1.4' || line === '2')(
     'filters the catalog on 1.4 alone',
     async ({ clients, instance, expect }) => {

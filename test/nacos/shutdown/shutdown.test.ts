@@ -7,6 +7,7 @@ import './acknowledgements.ts';
 import './declarations.ts';
 import './withdraw.ts';
 import './discovery.ts';
+import './hidden-registrations.ts';
 import './lifecycle.ts';
 import './drain.ts';
 import './open-routes.ts';
