@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { cp, mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -14,13 +14,15 @@ const CACHE = join(LAB_DIR, 'nacos');
 const PLUGIN = 'org.apache.maven.plugins:maven-dependency-plugin:3.6.1';
 
 /** The upstream release that each line's pinned rebuild (java/LINE/pom.xml) is named after. */
-export const VERSIONS = { '1.4': '1.4.1', '2': '2.3.2', '3': '3.1.0' };
+export const VERSIONS = { '1.4': '1.4.1', '2': '2.3.2', '3': '3.1.0', '3.2': '3.2.4' };
 export type Line = keyof typeof VERSIONS;
 export const LINES = Object.keys(VERSIONS).sort() as Line[];
 
 export interface Program {
   classpath: string;
   mainClass: string;
+  /** Its config service cannot start. */
+  isNamingOnly?: boolean;
 }
 
 /** Fills a cache folder named after its sources, once. Concurrent builders do not see each other's halves. */
@@ -51,7 +53,8 @@ function buildLauncher() {
 }
 
 /** Returns a classpath in Maven's order, which matters: two of the jars hold the same classes. */
-async function fetchJars(line: Line, pom: string) {
+async function fetchJars(line: Line) {
+  const pom = join(SOURCES, line, 'pom.xml');
   const jars = await cached(`${line}-jars`, [pom], async (folder) => {
     const goals = [`${PLUGIN}:copy-dependencies`, `${PLUGIN}:build-classpath`];
     const output = [
@@ -64,19 +67,33 @@ async function fetchJars(line: Line, pom: string) {
   return (await readFile(join(jars, 'classpath'), 'utf8')).replaceAll('@', jars);
 }
 
+/** In 3.2 the database's schema moved to the Derby plugin, which is left out. */
+async function borrowSchema(folder: string) {
+  const jar = (await fetchJars('3')).split(':').find((path) => /\/nacos-config-\d/.test(path))!;
+  await run('unzip', ['-q', jar, 'META-INF/derby-schema.sql', '-d', folder]);
+}
+
 export async function buildLine(line: Line): Promise<Program> {
-  const pom = join(SOURCES, line, 'pom.xml');
-  const jars = await fetchJars(line, pom);
-  const names = (await readdir(join(SOURCES, line))).filter((name) => name.endsWith('.java')).sort();
-  const sources = names.map((name) => join(SOURCES, line, name));
-  const classes = await cached(`${line}-classes`, [pom, ...sources], async (folder) => {
+  const jars = await fetchJars(line);
+  const entries = await readdir(join(SOURCES, line), { recursive: true, withFileTypes: true });
+  const files = entries
+    .filter((entry) => !entry.isDirectory())
+    .map((entry) => join(entry.parentPath, entry.name))
+    .sort();
+  const sources = files.filter((file) => file.endsWith('.java'));
+  const resources = join(SOURCES, line, 'META-INF');
+  const lacksDerbyPlugin = line === '3.2';
+  const classes = await cached(`${line}-classes`, files, async (folder) => {
     if (sources.length > 0) await compile(sources, folder, jars);
+    if (existsSync(resources)) await cp(resources, join(folder, 'META-INF'), { recursive: true });
+    if (lacksDerbyPlugin) await borrowSchema(folder);
     // A rebuild reports its own suffix, which the official distribution never has.
     await writeFile(join(folder, 'nacos-version.txt'), `version=${VERSIONS[line]}\n`);
   });
   return {
     classpath: [await buildLauncher(), classes, jars].join(':'),
     mainClass: sources.length > 0 ? 'com.alibaba.nacos.lab.Server' : 'com.alibaba.nacos.Nacos',
+    isNamingOnly: lacksDerbyPlugin,
   };
 }
 

@@ -10,7 +10,6 @@ program
   .argument('[port]', 'the HTTP port', Number, 8848)
   .option('--host <address>', 'the only address to listen on', '127.0.0.1')
   .option('--auth', `demand a login (${ADMIN.username}, ${ADMIN.password})`)
-  .option('--v3-only', 'on line 3, answer 404 on the v1 and v2 routes that 3.2 removed')
   .option('--nodes <count>', 'cluster size; nodes are 10 ports apart', Number, 1)
   .option('--jar <file>', "a distribution's nacos-server.jar, to run another release of the line")
   .action(async (line, port, options) => {

@@ -11,7 +11,7 @@ const PORT = 21848;
 const DEFAULT_SERVERS: Omit<NacosOptions, 'port'>[] = [
   { line: '1.4', auth: true },
   { line: '2' },
-  { line: '3', auth: true, v3Only: true },
+  { line: '3.2', auth: true },
 ];
 
 async function suitesPass(access?: NacosAccess) {
@@ -43,11 +43,8 @@ async function failuresOn(servers: typeof DEFAULT_SERVERS) {
 program
   .name('npm run test:nacos --')
   .description('Runs the contract and shutdown suites on real servers, or on NACOS_URL if that is set')
-  .addArgument(
-    new Argument('[lines...]', 'default: 1.4 with auth, 2, and 3 with auth and --v3-only').choices(LINES),
-  )
+  .addArgument(new Argument('[lines...]', 'default: 1.4 with auth, 2, and 3.2 with auth').choices(LINES))
   .option('--auth', 'demand a login on the given lines')
-  .option('--v3-only', 'on line 3, answer 404 on the v1 and v2 routes that 3.2 removed')
   .option('--jar <file>', "a distribution's nacos-server.jar, to test another release of the line")
   .action(async (lines, options) => {
     if (process.env.NACOS_URL) {

@@ -17,8 +17,6 @@ export interface NacosOptions {
   nodes?: number;
   /** Runs this `nacos-server.jar` in place of the line's rebuild. */
   jar?: string;
-  /** Line 3 only: answers 404 on the v1 and v2 routes that 3.2 removed. */
-  v3Only?: boolean;
   /** More lines for `application.properties`. */
   properties?: Record<string, string>;
 }
@@ -27,8 +25,7 @@ export type Nacos = Awaited<ReturnType<typeof startNacos>>;
 
 /** Starts a real Nacos, building it first if need be. */
 export async function startNacos(options: NacosOptions) {
-  const { line, port, host = '127.0.0.1', auth = false, nodes: count = 1, jar, v3Only = false } = options;
-  const properties = { 'lab.v3-only': `${v3Only}`, ...options.properties };
+  const { line, port, host = '127.0.0.1', auth = false, nodes: count = 1, jar, properties = {} } = options;
   const program = await (jar ? buildFromJar(jar) : buildLine(line));
   const places = Array.isArray(host)
     ? host.map((each) => ({ host: each, port }))

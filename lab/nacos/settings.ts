@@ -47,7 +47,8 @@ function applicationProperties(host: string, port: number, cluster: ClusterSetti
     .join('');
 }
 
-function jvmFlags(home: string, host: string, cluster: ClusterSettings): string[] {
+function jvmFlags(program: Program, home: string, host: string, cluster: ClusterSettings): string[] {
+  const isCluster = cluster.members.length > 1;
   return [
     '-XX:TieredStopAtLevel=1',
     '-XX:+UseSerialGC',
@@ -68,10 +69,9 @@ function jvmFlags(home: string, host: string, cluster: ClusterSettings): string[
     ...(host === '0.0.0.0' ? [] : [`-Dnacos.server.ip=${host}`, `-Dnacos.inetutils.ip-address=${host}`]),
     `-Dspring.config.additional-location=file:${home}/conf/`,
     '-Dnacos.deployment.type=server',
+    isCluster ? '-DembeddedStorage=true' : '-Dnacos.standalone=true',
     // In a cluster, the config module waits for ever if the Raft leader was elected before it began to listen.
-    ...(cluster.members.length > 1
-      ? ['-DembeddedStorage=true', '-Dnacos.functionMode=naming']
-      : ['-Dnacos.standalone=true']),
+    ...(isCluster || program.isNamingOnly ? ['-Dnacos.functionMode=naming'] : []),
   ];
 }
 
@@ -89,5 +89,12 @@ export async function configureNode(
   await mkdir(conf, { recursive: true });
   await writeFile(join(conf, 'application.properties'), applicationProperties(host, port, cluster));
   await writeFile(join(conf, 'cluster.conf'), cluster.members.join('\n'));
-  return [...jvmFlags(home, host, cluster), '-cp', program.classpath, 'Confined', host, program.mainClass];
+  return [
+    ...jvmFlags(program, home, host, cluster),
+    '-cp',
+    program.classpath,
+    'Confined',
+    host,
+    program.mainClass,
+  ];
 }

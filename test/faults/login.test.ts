@@ -49,7 +49,7 @@ describe.concurrent.each(LINES)('on Nacos %s', (line) => {
       return response.end(JSON.stringify({ accessToken: token, tokenTtl: 18_000 }));
     };
     const pod = await startBusyPod(scene, { flags: { nacos: proxy.url } });
-    const list = line === '3' ? '/v3/client/ns/instance/list' : '/v1/ns/instance/list';
+    const list = line.startsWith('3') ? '/v3/client/ns/instance/list' : '/v1/ns/instance/list';
     const headers = { authorization: `Bearer ${token}` };
     const isExpired = async () =>
       /token expired/.test((await send(`${nacos.url}${list}?serviceName=x`, { headers })).body);

@@ -60,14 +60,17 @@ const TOO_LITTLE: Role[] = [
   { role: 'covers one service, with no --service', grants: ENOUGH[0].grants },
 ];
 
+const OPTIONAL_ON_3 = {
+  '/v3/admin/core/cluster': '/v3/admin/core/cluster/node/list',
+  '/v3/admin/core/namespace': '/v3/admin/core/namespace/list',
+};
+
 /** The optional grants of docs/nacos.md, and the call that each opens. */
 const OPTIONAL: Record<Line, Record<string, string>> = {
   '1.4': {},
   '2': { '/v1/core/cluster': '/v1/core/cluster/nodes', 'nacos/admin': '/v2/ns/client/list' },
-  '3': {
-    '/v3/admin/core/cluster': '/v3/admin/core/cluster/node/list',
-    '/v3/admin/core/namespace': '/v3/admin/core/namespace/list',
-  },
+  '3': OPTIONAL_ON_3,
+  '3.2': OPTIONAL_ON_3,
 };
 
 // The embedded database fails concurrent inserts.

@@ -22,7 +22,7 @@ export default async function setup(project: TestProject) {
   const servers = {} as Record<Line, NacosAccess>;
   const results = await Promise.allSettled(
     LINES.map(async (line) => {
-      const server = await startNacos({ line, host: loopbackAlias(), port: 8848, auth: true, v3Only: true });
+      const server = await startNacos({ line, host: loopbackAlias(), port: 8848, auth: true });
       started.push(server);
       servers[line] = server.access;
       await (await Operator.connect(server.access)).createNamespace(TEAM_NAMESPACE);

@@ -7,7 +7,8 @@ const servers = inject('servers');
 describe.concurrent.each([
   ['1.4', '2'],
   ['2', '3'],
-  ['3', '2'],
+  ['2', '3.2'],
+  ['3.2', '2'],
 ] as const)('when Nacos goes from %s to %s under a running sidecar', (from, to) => {
   // Behind a proxy no connection breaks, so only the answers can tell the sidecar of the change.
   test('the next hook loses no request, and pins no metadata', async ({ sceneOn, expect }) => {

@@ -16,6 +16,6 @@ public class Server {
     NacosStartUpManager.start(NacosStartUp.CORE_START_UP_PHASE);
     var core = new SpringApplicationBuilder(NacosServerBasicApplication.class).web(WebApplicationType.NONE).run();
     NacosStartUpManager.start(NacosStartUp.WEB_START_UP_PHASE);
-    new SpringApplicationBuilder(NacosServerWebApplication.class, V3Only.class).parent(core).run();
+    new SpringApplicationBuilder(NacosServerWebApplication.class).parent(core).run();
   }
 }
