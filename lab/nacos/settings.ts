@@ -29,6 +29,8 @@ function applicationProperties(host: string, port: number, cluster: ClusterSetti
 
     // Creating the embedded database counts as connecting, and is slow on a busy machine.
     'db.pool.config.connectionTimeout': 120_000,
+    // Nodes that start together all fail their first load from a peer, and by default try again after 30 s.
+    'nacos.core.protocol.distro.data.load.retryDelayMs': 1000,
     'server.address': host,
     'server.port': port,
     'nacos.server.main.port': port,
