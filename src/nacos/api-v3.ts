@@ -2,6 +2,7 @@ import * as v from 'valibot';
 import type { Instance, ServiceId } from '../model/ports.ts';
 import * as shared from './api.ts';
 import { bareParams, Host, toInstance, wrapped, type Api } from './api.ts';
+import { portForAnotherOwner } from './owner.ts';
 import { expect, type Send } from './transport.ts';
 
 const Hosts = wrapped(v.array(Host));
@@ -39,7 +40,11 @@ export function apiV3(send: Send): Api {
 
   async function write(path: string, instance: Instance): Promise<void> {
     const query = { ...bareParams(instance), ...shared.instanceParams(instance) };
-    shared.expectOk(await send({ method: 'PUT', path, query }));
+    const answer = await send({ method: 'PUT', path, query });
+    if (answer.status !== 500) return shared.expectOk(answer);
+    // The owner may be lost, which the others take up to 20 s to notice (alibaba/nacos#15262). Any node can store it.
+    const port = portForAnotherOwner(instance);
+    shared.expectOk(await send({ method: 'PUT', path, query: { ...query, port } }));
   }
 
   return {

@@ -1,16 +1,30 @@
-import { afterAll, afterEach, beforeEach, describe } from 'vitest';
-import { HttpApi } from '../../lab/clients/http-api.ts';
+import { afterAll, afterEach, beforeEach, describe, type ExpectStatic } from 'vitest';
+import type { Instance } from '../../lab/clients/naming.ts';
+import { Operator } from '../../lab/clients/operator.ts';
 import type { NacosNode } from '../../lab/nacos/node.ts';
 import { callerAt, expectHeld, expectInService } from '../../lab/scene/checks.ts';
 import { subscribeMany } from '../../lab/scene/crowd.ts';
 import { withBudget } from '../../lab/scene/scene.ts';
+import { until } from '../../lab/wait.ts';
+import { apiFor } from '../../src/nacos/detect.ts';
+import { Connection } from '../../src/nacos/transport.ts';
 import { type BusyPod, type BusyPodOptions, startBusyPod } from './busy-pod.ts';
-import { type Addressing, ADDRESSINGS, addressOf, leaderFirst, startCluster } from './cluster.ts';
+import {
+  type Addressing,
+  ADDRESSINGS,
+  addressOf,
+  addressOwnedBy,
+  leaderFirst,
+  startCluster,
+} from './cluster.ts';
 import { type SceneOn, test } from './fixtures.ts';
 
 const cluster = await startCluster();
 afterAll(() => cluster.stop());
-const hasRaft = !(await new HttpApi(cluster.access).version())?.startsWith('1.');
+const operator = await Operator.connect(cluster.access);
+const hasRaft = operator.since('2');
+/** Nacos 3.0 and 3.1 take an update on any node. */
+const forwardsWrites = operator.line === '2' || operator.since('3.2');
 
 let leader: NacosNode, second: NacosNode, third: NacosNode;
 beforeEach(async () => {
@@ -44,6 +58,14 @@ function byAddressing(when: string, start: (addressing: Addressing) => Promise<B
   return Object.fromEntries(
     ADDRESSINGS.map((addressing) => [`${when}, with ${addressing}`, start(addressing)]),
   );
+}
+
+function expectCleanStops(
+  expect: ExpectStatic,
+  results: Record<string, Awaited<ReturnType<BusyPod['stop']>>>,
+) {
+  const seen = mapValues(results, ({ report, losses }) => ({ outcome: report.outcome, losses }));
+  expect.soft(seen).toEqual(mapValues(results, () => ({ outcome: 'clean', losses: [] })));
 }
 
 describe.concurrent('three healthy nodes', () => {
@@ -121,6 +143,51 @@ describe.runIf(hasRaft)('with no Raft quorum', () => {
   });
 });
 
+// Before 2.2 there is no way round the owner.
+describe.runIf(operator.since('2.2'))('when the node that owns an address hangs', () => {
+  test("a plain update fails, the sidecar's lands, and no request is lost", async ({ sceneOn, expect }) => {
+    const ownedBy = (node: NacosNode) => addressOwnedBy(node, cluster.nodes);
+    const pods = await allValues(
+      byAddressing('owned', (addressing) => podOn(sceneOn, second, addressing, { app: ownedBy(third) })),
+    );
+    const scene = await sceneOn({ url: second.url });
+    const [ofHealthy, ofHung, toDisable] = await Promise.all(
+      [leader, third, third].map(async (node) => (await scene.provider(ownedBy(node))).instance),
+    );
+    const atLeader = await Operator.connect(leader);
+    await until(
+      'the leader to list all three',
+      async () => (await atLeader.view(scene.service)).length === 3,
+    );
+    const update = async (instance: Instance) => (await scene.operator.patch(instance, {})).status;
+    // The adapter alone gets one try. A sidecar would also pass by waiting until the node counts as down.
+    const api = apiFor(operator.version!, new Connection(new URL(second.url), second.host, undefined).send);
+    const row = await api.detail({
+      namespace: 'public',
+      group: 'DEFAULT_GROUP',
+      cluster: 'DEFAULT',
+      ...toDisable,
+    });
+
+    third.pause();
+    const [statuses, results] = await Promise.all([
+      allValues({ ofHealthy: update(ofHealthy), ofHung: update(ofHung) }),
+      allValues(mapValues(pods, (pod) => pod.stop())),
+      api.patch({ ...row!, enabled: false }),
+    ]);
+
+    console.table(mapValues(results, ({ report }) => report.phases));
+    expect(statuses).toEqual({ ofHealthy: 200, ofHung: forwardsWrites ? 500 : 200 });
+    await expect.poll(() => scene.operator.find(toDisable)).toMatchObject({ enabled: false });
+    expectCleanStops(expect, results);
+    const apps = await allValues(mapValues(pods, (pod) => pod.expectComeback(expect)));
+    // A node that wakes still works off the writes that were passed on to it.
+    third.resume();
+    await leaderFirst(cluster);
+    await allValues(mapValues(apps, (app) => expectInService(expect, app)));
+  });
+});
+
 // The kill comes last, so that no test has to wait for the node to start again.
 describe.each([
   { fault: 'hangs', inflict: async (node: NacosNode) => node.pause() },
@@ -150,8 +217,7 @@ describe.each([
     const results = await allValues({ ...stopping, ...mapValues(before, (pod) => pod.stop()) });
 
     console.table(mapValues(results, ({ report }) => report.phases));
-    const seen = mapValues(results, ({ report, losses }) => ({ outcome: report.outcome, losses }));
-    expect.soft(seen).toEqual(mapValues(pods, () => ({ outcome: 'clean', losses: [] })));
+    expectCleanStops(expect, results);
     for (const name of Object.keys(before)) {
       expect
         .soft(callerAt(results[name].report, 'unknown'), `${name}: that node's subscribers`)

@@ -7,6 +7,7 @@ import type { NacosNode } from '../../lab/nacos/node.ts';
 import { type Nacos, startNacos } from '../../lab/nacos/server.ts';
 import type { Scene } from '../../lab/scene/scene.ts';
 import { until } from '../../lab/wait.ts';
+import { ownerHash } from '../../src/nacos/owner.ts';
 
 const PORT = 8848;
 const NAME = 'nacos-headless.test';
@@ -47,6 +48,16 @@ async function leaderSeenBy(node: NacosNode): Promise<string | undefined> {
   if (line === '1.4') return members[0].ip;
   const { raftMetaData } = members.find(({ ip }) => ip === node.host).extendInfo;
   return raftMetaData.metaDataMap.naming_instance_metadata.leader.split(':')[0];
+}
+
+/** A new address that `owner` owns. */
+export function addressOwnedBy(owner: NacosNode, nodes: NacosNode[]) {
+  const members = nodes.map(({ address }) => address).sort();
+  const port = 11_000;
+  for (;;) {
+    const ip = loopbackAlias();
+    if (members[ownerHash(ip, port) % members.length] === owner.address) return { ip, port };
+  }
 }
 
 /** The `--nacos` value, and the command through which the sidecar must run to resolve it. */

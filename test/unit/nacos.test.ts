@@ -4,6 +4,7 @@ import { apiV3 } from '../../src/nacos/api-v3.ts';
 import { saysAbsent } from '../../src/nacos/api.ts';
 import { signature } from '../../src/nacos/auth.ts';
 import { markerOf, restored } from '../../src/nacos/marker.ts';
+import { ownerHash } from '../../src/nacos/owner.ts';
 import { readSubscribers } from '../../src/nacos/subscribers.ts';
 
 test('a marker of format 1 is read whole, and a restore keeps only the keys that it names', () => {
@@ -66,6 +67,20 @@ test.each([
     text: '{"code":20004,"message":"resource not found"}',
   }));
   expect(await clients.published('1_10.0.0.5_4000', 'public')).toEqual([]);
+});
+
+test.each([3, 5, 7])('on %i nodes of Nacos 3.2, a write gets round the lost owner', async (size) => {
+  for (let host = 1; host < 255; host++) {
+    const instance = { ip: `10.0.0.${host}`, port: 8080, metadata: {} };
+    const lost = ownerHash(instance.ip, instance.port) % size;
+    const stored = [];
+    await apiV3(async ({ query: { ip, port } }) => {
+      if (ownerHash(ip, port) % size === lost) return { status: 500, text: '' };
+      stored.push({ ip, port: Number(port) });
+      return { status: 200, text: '{"code":0,"data":"ok"}' };
+    }).patch(instance);
+    expect(stored).toEqual([{ ip: instance.ip, port: 8080 }]);
+  }
 });
 
 // The expected values are from `openssl dgst -sha1 -hmac secret -binary | base64`.

@@ -72,6 +72,17 @@ describe.concurrent('a disable', () => {
     expect((await untilDisabled(instance)).metadata).toEqual(line === '1.4' ? {} : { release: 'one' });
   });
 
+  test.runIf(line === '3')(
+    'reads a port with leading zeros as decimal',
+    async ({ clients, instance, expect }) => {
+      await clients.register(instance);
+
+      await operator.patch(instance, { enabled: false, port: `000${instance.port}` });
+
+      expect(await untilDisabled(instance)).toMatchObject({ port: instance.port });
+    },
+  );
+
   test('outlasts heartbeats', async ({ clients, instance, expect }) => {
     const app = await clients.heartbeat();
     await clients.register(instance, app);
