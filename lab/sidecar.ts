@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { readdir, readFile, rm } from 'node:fs/promises';
 import { Agent } from 'node:http';
 import { fileURLToPath } from 'node:url';
 import { hostPort } from '../src/address.ts';
@@ -26,6 +26,15 @@ function toArguments(flags: Flags): string[] {
     if (value === undefined) return [];
     return value === true ? [`--${name}`] : [`--${name}`, String(value)];
   });
+}
+
+/** What a pod's end does to the notes that its sidecar keeps in /dev/shm. */
+export async function forgetNotes(ip: string): Promise<void> {
+  const names = await readdir('/dev/shm').catch(() => []);
+  const own = names.filter(
+    (name) => name.startsWith('nacos-prestop-') && name.includes(`-${encodeURIComponent(ip)}-`),
+  );
+  await Promise.all(own.map((name) => rm(`/dev/shm/${name}`, { force: true })));
 }
 
 /** Runs one of the short commands, such as `plan`, to its end. */

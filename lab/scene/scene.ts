@@ -9,7 +9,7 @@ import { Operator } from '../clients/operator.ts';
 import { startLoad } from '../load.ts';
 import { loopbackAlias } from '../loopback.ts';
 import { NacosProxy, type ProxyOptions } from '../proxy.ts';
-import { Sidecar, type Flags, type SidecarOptions } from '../sidecar.ts';
+import { forgetNotes, Sidecar, type Flags, type SidecarOptions } from '../sidecar.ts';
 import { unique } from '../unique.ts';
 import { until } from '../wait.ts';
 import { connect, Provider, usualProtocol, type Protocol, type ProviderOptions } from './provider.ts';
@@ -109,7 +109,7 @@ export class Scene {
     const sidecar = await fewAtATime(() => Sidecar.start(app.ip, this.sidecarPort, all, { ...options, env }));
     setPriority(sidecar.child.pid, Math.min(getPriority() + this.niceness, 19));
     this.#sidecars.push(sidecar);
-    this.defer(() => sidecar.kill());
+    this.defer(() => sidecar.kill().then(() => forgetNotes(app.ip)));
     return sidecar;
   }
 

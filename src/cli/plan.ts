@@ -1,9 +1,12 @@
 import type { Command } from 'commander';
 import { hostPort } from '../address.ts';
 import { seconds } from '../duration.ts';
-import type { Plan } from '../shutdown/lifecycle.ts';
+import type { Forecast } from '../sidecar/forecast.ts';
+import type { PublicState } from '../sidecar/state.ts';
 import { askSidecar, clientCommand, type ClientFlags } from './sidecar-client.ts';
 import { printableLine, table } from './table.ts';
+
+type Plan = Forecast & { readonly state: PublicState };
 
 export function command(): Command {
   return clientCommand('plan', 'show what a shutdown would do now, changing nothing').action(

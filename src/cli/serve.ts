@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { hostname } from 'node:os';
 import { Command } from 'commander';
 import { canonicalIp } from '../address.ts';
 import { systemClock as clock } from '../clock.ts';
@@ -15,10 +14,13 @@ import { Metrics } from '../server/metrics.ts';
 import { routesFor } from '../server/routes.ts';
 import { createSidecarServer } from '../server/server.ts';
 import { defaultGateways, Trust } from '../server/trust.ts';
-import { Lifecycle } from '../shutdown/lifecycle.ts';
+import { Sidecar } from '../sidecar/sidecar.ts';
 import type { Log, Policy, Registry } from '../model/ports.ts';
-import { overdueMs } from '../shutdown/release.ts';
-import { askCallerOn } from '../traffic/ask-caller.ts';
+import { overdueMs } from '../model/grace-period.ts';
+import { Aliases } from '../nacos/aliases.ts';
+import { FileNotebook, notesPath } from '../shared-dir/notebook.ts';
+import { ProbeSources } from '../traffic/probe-sources.ts';
+import { HttpNeighbours } from '../server/neighbours.ts';
 import { SocketTraffic } from '../traffic/traffic.ts';
 import { appOf } from '../settings/app.ts';
 import { createLog } from './log.ts';
@@ -30,6 +32,7 @@ import { optionFor, readSettings, SETTING_NAMES, type Flags, type Settings } fro
 const EXIT_INTERRUPTED = 130;
 /** Lets the hook's answer leave before the process does. */
 const FLUSH_MS = 50;
+const GRPC_PORT_OFFSET = 1_000;
 
 export function command(): Command {
   const serveCommand = new Command('serve').description('run the sidecar');
@@ -50,44 +53,64 @@ async function serve(settings: Settings): Promise<void> {
   let { port } = settings.listen;
 
   const ownPort = (): number => port;
-  const traffic = new SocketTraffic({ policy, nodeAddresses, ignorePeers, ownPort, clock, log });
+  const sources = new ProbeSources(policy, nodeAddresses, settings.probes?.all);
+  const linkPorts = (): number[] => settings.nacos?.map(grpcPortOf) ?? [];
+  const traffic = new SocketTraffic({ policy, sources, ignorePeers, linkPorts, ownPort, clock, log });
   const app = appOf(settings, ({ localAddress = '', localPort = 0 }) => {
     traffic.excludeOwn(canonicalIp(localAddress) ?? '', localPort);
   });
   const registry = registryOf(settings, policy, traffic, metrics);
-  const askCaller = askCallerOn(ownPort, [...policy.addresses, ...nodeAddresses]);
-  const world = { policy, clock, registry, traffic, app, askCaller, log };
-  const lifecycle = new Lifecycle(world, (report) => metrics.countShutdown(report));
+  const neighbours = new HttpNeighbours(ownPort, policy.addresses);
+  const owner = [policy.podName, policy.addresses[0], port, policy.appPorts[0]].filter(Boolean).join('-');
+  const notebook = new FileNotebook(notesPath(settings.sharedDir, owner), log);
+  const world = { policy, clock, registry, traffic, app, neighbours, notebook, log };
+  const sidecar = new Sidecar(world, (report) => metrics.countShutdown(report));
 
   const trust = new Trust({
     nodeAddresses: hostAndGateways,
     ranges: settings.trust ?? [],
     token: secretOf(settings, 'token'),
   });
-  port = await listen(
-    createSidecarServer(routesFor(lifecycle, metrics, settings.ownCache), trust, log),
-    settings.listen,
-  );
+  const routes = routesFor(sidecar, metrics, {
+    ownCacheMs: settings.ownCache,
+    isShared: policy.isShared,
+    ownId: neighbours.id,
+    onProbe: (source) => sources.noteKubelet(source),
+  });
+  port = await listen(createSidecarServer(routes, trust, log), settings.listen);
 
   process.on('exit', () => traffic.stop());
-  handleSignals(lifecycle, log);
+  handleSignals(sidecar, log);
   log.info({ port, addresses: policy.addresses }, 'listening');
   traffic.start();
-  lifecycle.start();
+  sidecar.start();
 }
 
 function registryOf(settings: Settings, policy: Policy, traffic: SocketTraffic, metrics: Metrics): Registry {
-  const { addresses, appPorts, isShared } = policy;
-  const scope = { ...scopeOf(settings), addresses, ports: isShared ? appPorts : undefined };
+  const { addresses, appPorts, isShared, podName } = policy;
+  const aliases = new Aliases(settings.registersAs ?? [], policy, settings.hostIp ?? [], clock);
+  const scope = {
+    ...scopeOf(settings),
+    addresses,
+    ports: isShared ? appPorts : undefined,
+    aliases: () => aliases.own,
+  };
+  const likelyPorts = (): readonly number[] =>
+    appPorts.length > 0 ? appPorts : [...(traffic.listeners(Infinity)?.keys() ?? [])];
   // With no namespace given, a refusal in the default one would say nothing about the app's.
   const [expectedService] = scope.namespaces ? servicesIn(scope, scope.services ?? ['nacos-prestop']) : [];
   return new NacosRegistry({
     cluster: clusterOf(settings, (error) => metrics.countError(error)),
-    discovery: new Discovery(scope, () => (appPorts.length > 0 ? appPorts : traffic.listeningPorts), clock),
-    newMarker: () => newMarker(hostname(), overdueMs(policy)),
+    discovery: new Discovery(scope, likelyPorts, clock),
+    aliases,
+    newMarker: (stamp) => newMarker(podName, overdueMs(policy), stamp),
     expectedService,
     clock,
   });
+}
+
+function grpcPortOf(server: URL): number {
+  return Number(server.port) + GRPC_PORT_OFFSET;
 }
 
 async function listen(server: Server, { host, port }: Endpoint): Promise<number> {
@@ -102,7 +125,7 @@ async function listen(server: Server, { host, port }: Endpoint): Promise<number>
   return (server.address() as AddressInfo).port;
 }
 
-function handleSignals(lifecycle: Lifecycle, log: Log): void {
+function handleSignals(sidecar: Sidecar, log: Log): void {
   let isStopping = false;
   function stop(signal: NodeJS.Signals): void {
     // A second Ctrl-C is a person who will not wait. A second SIGTERM is not.
@@ -110,7 +133,7 @@ function handleSignals(lifecycle: Lifecycle, log: Log): void {
     if (isStopping) return;
     isStopping = true;
     log.info({ signal }, `${signal}: exiting once the app no longer needs the sidecar`);
-    void lifecycle
+    void sidecar
       .terminate()
       .then(() => clock.sleep(FLUSH_MS))
       .then(() => process.exit(0));

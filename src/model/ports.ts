@@ -1,8 +1,11 @@
-/** What a shutdown needs from the outside world. Nothing in this folder does I/O of its own. */
+/** What the state machine needs from the outside world. Nothing in src/sidecar does I/O of its own. */
+import type { Schedule } from './grace-period.ts';
 
 export interface Clock {
   /** Monotonic milliseconds. */
   now(): number;
+  /** Milliseconds since the epoch, for what another process will read. */
+  epoch(): number;
   /** Resolves early, and never rejects, when the signal aborts. */
   sleep(ms: number, signal?: AbortSignal): Promise<void>;
 }
@@ -34,20 +37,43 @@ export interface Acknowledgement extends ServiceId {
   readonly port: number;
 }
 
-/** A registration in the subscribers' view. */
+/** The pod's registrations in one cluster of one service. One request reads them all. */
+export type Batch = readonly [Registration, ...Registration[]];
+
+/** A batch in the subscribers' view. */
 export interface Sighting {
-  /** Set while any node still hands it out. */
-  readonly listed?: Instance;
-  /** No other instance of the service can take calls. */
+  /** In the batch's order. Set while any node still hands that registration out. */
+  readonly listed: readonly (Instance | undefined)[];
+  /** The addresses of the service's other instances. */
+  readonly siblings: readonly string[];
+  /** None of those can take calls. */
   readonly isLast: boolean;
   /** Why the view may be incomplete. */
   readonly doubt?: string;
 }
 
+/** What a disable says about the app that it was made for. Format 1 of the marker has none of it. */
+export interface Stamp {
+  /** A socket on which that app listened. */
+  readonly socket?: string;
+  /** Whether the shutdown was going to end that app. */
+  readonly stops?: boolean;
+  /** How many registrations that app had on this port. */
+  readonly services?: number;
+}
+
+export interface Mark extends Stamp {
+  /** The pod's name. */
+  readonly by: string;
+  /** By then the shutdown is over, in milliseconds since the epoch. */
+  readonly until: number;
+}
+
 /** `withdrawn` carries a sidecar's disable or its marker; `disabled` is someone else's doing. */
 export type Standing =
   | { readonly kind: 'absent' }
-  | { readonly kind: 'enabled' | 'withdrawn' | 'disabled'; readonly instance: Instance };
+  | { readonly kind: 'enabled' | 'disabled'; readonly instance: Instance }
+  | { readonly kind: 'withdrawn'; readonly instance: Instance; readonly mark: Mark };
 
 export interface Subscriber {
   readonly address: string;
@@ -88,31 +114,33 @@ export interface Registry {
   refresh(): Promise<void>;
   /** Unless `thorough`, a costly search that ran a moment ago is not repeated. */
   discover(thorough: boolean): Promise<Registration[]>;
-  look(registration: Registration): Promise<Sighting>;
-  inspect(registration: Registration): Promise<Standing>;
+  look(batch: Batch): Promise<Sighting>;
+  /** In the batch's order. */
+  inspect(batch: Batch): Promise<Standing[]>;
   subscribers(service: ServiceId): Promise<Subscribers>;
   /** Throws unless a write would be let in. Stores nothing. */
   proveWrite(service?: ServiceId): Promise<void>;
-  disable(instance: Instance): Promise<void>;
-  /** Puts back the metadata that the disable displaced, if any. A restarted app's differs for its own reasons. */
-  keepMetadata(before: Instance, withdrawn: Instance, wasRestarted: () => Promise<boolean>): Promise<void>;
-  enable(withdrawn: Instance): Promise<void>;
+  disable(instance: Instance, stamp: Stamp): Promise<void>;
+  /** Puts back the metadata that the disable displaced, if any. */
+  keepMetadata(before: Instance, withdrawn: Instance): Promise<void>;
+  /** `isSameApp`: for the app that was disabled, not for its successor. */
+  enable(withdrawn: Instance, isSameApp: boolean): Promise<void>;
   /** Clears the disable of an instance that has just left, on servers where it outlives the instance. */
   free(withdrawn: Instance): Promise<void>;
   /** Whether a disable outlives its instance. */
   readonly remembersDisables: boolean;
+  /** What the operator should know about how the registrations stand. */
+  readonly warnings: readonly string[];
   /** The same registry, with each request waiting for its turn. */
   paced(turn: () => Promise<void>): Registry;
 }
 
 export interface Peer {
   readonly address: string;
-  readonly ports: ReadonlySet<number>;
-  readonly lastSentAt: number;
-  /** Several apps may be behind this address, so no one of them can speak for it. */
-  readonly isNode: boolean;
-  /** Named in --ignore-peers. */
-  readonly isIgnored: boolean;
+  /** When it last sent data to each of the pod's ports. */
+  readonly sentAt: ReadonlyMap<number, number>;
+  /** It had a connection open in the latest sample. */
+  readonly isConnected: boolean;
 }
 
 /** The ids of the sockets that listen on each port. A restarted app has new ones. */
@@ -127,10 +155,20 @@ export interface Traffic {
   readonly exactSince: number;
   /** Why some traffic may have gone unseen. */
   readonly doubt: string | undefined;
-  /** Who sent data to these ports in the last ten minutes. */
-  peers(ports: readonly number[]): Peer[];
-  /** Every listener but the sidecar's own. Where they cannot be listed, tries these ports. */
-  listeners(ports: readonly number[]): Promise<Listeners>;
+  /** When a gRPC connection from the pod to Nacos last closed. */
+  readonly linkLostAt: number;
+  /** On a shared address, only these ports and --app-port are watched. */
+  watch(ports: readonly number[]): void;
+  /** Who sent data in the last ten minutes. */
+  peers(): Peer[];
+  /** The peers that keep sending too little to be requests, such as a WebSocket's pings. May take a second. */
+  findPingers(ports: ReadonlySet<number>): Promise<string[]>;
+  /** A node or a local proxy: several apps may be behind it, so no one of them can speak for it. */
+  isRelay(address: string): boolean;
+  /** Named in --ignore-peers. */
+  isIgnored(address: string): boolean;
+  /** Every listener but the sidecar's own, or undefined where they cannot be listed. */
+  listeners(maxAgeMs: number): Listeners | undefined;
 }
 
 export interface App {
@@ -140,8 +178,47 @@ export interface App {
   readonly drain?: () => Promise<unknown>;
 }
 
-/** The cache time that a caller's sidecar declares, `none` if it answers otherwise, `silent` if it does not. */
-export type AskCaller = (address: string) => Promise<number | 'none' | 'silent'>;
+/** `itself`: the address leads back to this sidecar. `silent`: nothing answers there. */
+export type Declaration =
+  | {
+      /** Unset if it declares none. */
+      readonly cacheMs?: number;
+      /** Other apps may use its address. */
+      readonly isShared?: boolean;
+    }
+  | 'itself'
+  | 'silent';
+
+/** Peers that call a service without subscribing. An age, since the clocks of two nodes may differ. */
+export interface PollerList extends ServiceId {
+  readonly pollers: readonly { readonly address: string; readonly agoMs: number }[];
+}
+
+/** The sidecars of other pods. */
+export interface Neighbours {
+  askCaller(address: string): Promise<Declaration>;
+  /** Tells a sibling ours, and returns its own if it answers. */
+  swapPollers(address: string, ours: PollerList): Promise<PollerList | undefined>;
+}
+
+/** What a restarted sidecar carries on from. Times are since the epoch. */
+export interface Notes {
+  readonly listeners: readonly (readonly [number, readonly string[]])[];
+  readonly pollers: readonly { readonly address: string; readonly port: number; readonly at: number }[];
+  /** Set from a hook until the app has gone or is back. */
+  readonly stop?: {
+    readonly startedAt: number;
+    readonly until: number;
+    readonly isReleased: boolean;
+    readonly wentOffline: boolean;
+  };
+}
+
+/** Never throws: a sidecar works without notes. */
+export interface Notebook {
+  read(): Notes | undefined;
+  write(notes: Notes): void;
+}
 
 export interface Log {
   debug(fields: object, message: string): void;
@@ -150,13 +227,12 @@ export interface Log {
   error(fields: object, message: string): void;
 }
 
-export interface Policy {
-  readonly gracePeriodMs: number;
-  readonly drainTimeMs: number;
-  readonly minHoldMs: number;
-  readonly quietMs: number;
-  readonly callerCacheMs?: number;
-  readonly isCallerOnly: boolean;
+export interface Policy extends Schedule {
+  readonly podName: string;
+  /** From --service. */
+  readonly services: readonly string[];
+  /** The ports in --registers-as. */
+  readonly publishedPorts: readonly number[];
   readonly appPorts: readonly number[];
   readonly addresses: readonly string[];
   /** Other apps may use the pod's addresses. */
@@ -169,6 +245,7 @@ export interface World {
   readonly registry: Registry;
   readonly traffic: Traffic;
   readonly app: App;
-  readonly askCaller: AskCaller;
+  readonly neighbours: Neighbours;
+  readonly notebook: Notebook;
   readonly log: Log;
 }

@@ -5,7 +5,7 @@ import {
   bareParams,
   DEFAULT_CLUSTER,
   expectOk,
-  findIn,
+  findEach,
   Host,
   instanceParams,
   toInstance,
@@ -51,8 +51,11 @@ export function apiUnknown(send: Send): Api {
     ...base,
     peerRowCap: undefined,
 
-    detail: async (registration) =>
-      findIn(await base.view(registration), registration) ?? unlisted(registration),
+    async details(batch) {
+      const listed = findEach(await base.view(batch[0]), batch);
+      const found = await Promise.all(batch.map(async (each, index) => listed[index] ?? unlisted(each)));
+      return found.filter((instance) => instance !== undefined);
+    },
 
     // No list on r-nacos shows a disabled instance, so each address has to be asked for.
     async instancesOf(service, addresses = []) {

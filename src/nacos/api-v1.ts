@@ -52,9 +52,7 @@ export function apiV1(send: Send, named: (service: ServiceId) => Params = servic
       return hosts.map((host) => toInstance(registration, host));
     },
 
-    async detail(registration) {
-      return shared.findIn(await inCluster(registration, registration.cluster), registration);
-    },
+    details: ([first]) => inCluster(first, first.cluster),
 
     async instancesOf(service) {
       const answer = await send({ path: '/v1/ns/catalog/service', query: serviceParams(service) });

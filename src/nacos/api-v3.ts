@@ -58,9 +58,7 @@ export function apiV3(send: Send): Api {
       return hosts.map((host) => toInstance(registration, host));
     },
 
-    async detail(registration) {
-      return shared.findIn(await inCluster(registration, registration.cluster), registration);
-    },
+    details: ([first]) => inCluster(first, first.cluster),
 
     async instancesOf(service) {
       const answer = await send({ path: '/v3/admin/ns/service', query: bareParams(service) });

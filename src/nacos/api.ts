@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import type { Instance, Registration, ServiceId, Subscriber } from '../model/ports.ts';
+import type { Batch, Instance, Registration, ServiceId, Subscriber } from '../model/ports.ts';
 import { expect, unexpected, type Answer, type Params } from './transport.ts';
 
 /** One node's HTTP API. Each generation of Nacos has its own adapter. */
@@ -10,8 +10,8 @@ export interface Api {
   readonly peerRowCap?: number;
   /** What subscribers get. */
   view(registration: Registration): Promise<Instance[]>;
-  /** The instance, also if it is disabled. */
-  detail(registration: Registration): Promise<Instance | undefined>;
+  /** The instances, also those that are disabled. It may include others of the cluster. */
+  details(batch: Batch): Promise<Instance[]>;
   /** All of a service's instances. Some servers show a disabled one only if it is at one of `addresses`. */
   instancesOf(service: ServiceId, addresses?: readonly Address[]): Promise<Instance[]>;
   subscribers(service: ServiceId, page: Page, fromAllNodes: boolean): Promise<SubscriberPage>;
@@ -139,11 +139,11 @@ export function toSubscriber(address: string, agent: string, port: number | unde
   return { address, agent, isUdp: port !== 0, ...(port && { clients: [`${address}:${port}`] }) };
 }
 
-export function findIn(
-  instances: readonly Instance[],
-  { ip, port, cluster }: Registration,
-): Instance | undefined {
-  return instances.find((each) => each.ip === ip && each.port === port && each.cluster === cluster);
+/** For each registration its instance, if that is among these. */
+export function findEach(instances: readonly Instance[], batch: Batch): (Instance | undefined)[] {
+  const keyOf = ({ ip, port, cluster }: Registration): string => `${ip} ${port} ${cluster}`;
+  const byKey = new Map(instances.map((instance) => [keyOf(instance), instance]));
+  return batch.map((registration) => byKey.get(keyOf(registration)));
 }
 
 /** A service by its own name, where the v1 API has `group@@name`. */

@@ -1,4 +1,4 @@
-import { isIpv6 } from '../address.ts';
+import { isIpv6, type Alias } from '../address.ts';
 import { identify, PUBLIC_NAMESPACE, registrationKey, uniqueBy } from '../model/names.ts';
 import type { Clock, Registration, ServiceId } from '../model/ports.ts';
 import type { Address, Api } from './api.ts';
@@ -33,7 +33,10 @@ export class Discovery {
   ) {}
 
   private get likelyAddresses(): Address[] {
-    return this.scope.addresses.flatMap((ip) => this.likelyPorts().map((port) => ({ ip, port })));
+    const { addresses, aliases } = this.scope;
+    return [...addresses.map((host): Alias => ({ host })), ...(aliases?.() ?? [])].flatMap(({ host, port }) =>
+      (port === undefined ? this.likelyPorts() : [port]).map((each) => ({ ip: host, port: each })),
+    );
   }
 
   async find(api: Api, effort: Effort): Promise<Registration[]> {
@@ -118,7 +121,7 @@ export class Discovery {
 
   private async search(api: Api, known: readonly Registration[]): Promise<Registration[]> {
     const { scope, clock } = this;
-    const [ip, ...moreIps] = scope.addresses;
+    const [ip, ...moreIps] = [...scope.addresses, ...(scope.aliases?.() ?? []).map(({ host }) => host)];
     const startedAt = clock.now();
     const found = await searchCatalog(api, {
       namespaces: scope.namespaces,

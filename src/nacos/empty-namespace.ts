@@ -1,6 +1,6 @@
 import { serviceKey } from '../model/names.ts';
 import { RegistryError, type Instance, type Registration, type ServiceId } from '../model/ports.ts';
-import { findIn, type Api } from './api.ts';
+import { type Api } from './api.ts';
 
 /**
  * Over gRPC, Nacos takes "" for a namespace of its own. Over HTTP it reads "" as `public`, so no call can
@@ -27,7 +27,7 @@ export function withEmptyNamespace(api: Api, askClients: () => Promise<Registrat
   return {
     ...api,
     view: (each) => (isEmpty(each) ? published(each) : api.view(each)),
-    detail: async (each) => (isEmpty(each) ? findIn(await published(each), each) : api.detail(each)),
+    details: (batch) => (isEmpty(batch[0]) ? published(batch[0]) : api.details(batch)),
     instancesOf: (each, addresses) => (isEmpty(each) ? published(each) : api.instancesOf(each, addresses)),
     patch: (each) => (isEmpty(each) ? refuse(each) : api.patch(each)),
     put: async (each) => (isEmpty(each) ? undefined : api.put(each)),

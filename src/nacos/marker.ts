@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { parseJson } from '../http.ts';
-import type { Instance } from '../model/ports.ts';
+import type { Instance, Stamp } from '../model/ports.ts';
 
 /** The metadata key that says "a sidecar disabled this instance". Its value is stored: see docs/nacos.md. */
 export const MARKER_KEY = 'nacos-prestop';
@@ -15,6 +15,10 @@ const Marker = v.object({
   until: v.number(),
   /** Keys that an operator had laid over the app's metadata, and that a restore must keep. */
   keep: v.optional(v.array(v.string())),
+  // From format 2: see `Stamp`.
+  socket: v.optional(v.string()),
+  stops: v.optional(v.boolean()),
+  services: v.optional(v.number()),
 });
 export type Marker = v.InferOutput<typeof Marker>;
 
@@ -23,9 +27,9 @@ export function markerOf({ metadata }: Instance): Marker | undefined {
   return result.success ? result.output : undefined;
 }
 
-export function newMarker(by: string, lifetimeMs: number): Marker {
+export function newMarker(by: string, lifetimeMs: number, stamp: Stamp): Marker {
   const at = Date.now();
-  return { v: 1, by, at, until: at + lifetimeMs };
+  return { v: 2, by, at, until: at + lifetimeMs, ...stamp };
 }
 
 /**

@@ -1,6 +1,7 @@
 import type * as port from '../model/ports.ts';
-import type { Instance, Registration, ServiceId, Standing } from '../model/ports.ts';
-import { findIn, type Api, type Member } from './api.ts';
+import type { Batch, Instance, Registration, ServiceId, Standing } from '../model/ports.ts';
+import type { Aliases } from './aliases.ts';
+import { findEach, type Api, type Member } from './api.ts';
 import type { Answers, Cluster } from './cluster.ts';
 import type { Discovery } from './discovery.ts';
 import { withEmptyNamespace } from './empty-namespace.ts';
@@ -15,8 +16,9 @@ const MEMBERS_MAX_AGE_MS = 2_000;
 export interface RegistryParts {
   readonly cluster: Cluster;
   readonly discovery: Discovery;
+  readonly aliases: Aliases;
   readonly clock: port.Clock;
-  readonly newMarker: () => Marker;
+  readonly newMarker: (stamp: port.Stamp) => Marker;
   /** What to prove the permission on before anything is registered, if the settings say. */
   readonly expectedService?: ServiceId;
 }
@@ -45,6 +47,10 @@ export class NacosRegistry implements port.Registry {
     return this.versions.some(isAtLeast2);
   }
 
+  get warnings(): string[] {
+    return this.parts.aliases.warnings;
+  }
+
   paced(turn: Turn): port.Registry {
     return new NacosRegistry(this.parts, turn, this.memory);
   }
@@ -53,36 +59,27 @@ export class NacosRegistry implements port.Registry {
     return this.parts.cluster.refresh();
   }
 
-  discover(thorough: boolean): Promise<Registration[]> {
+  async discover(thorough: boolean): Promise<Registration[]> {
+    await this.parts.aliases.check();
     const effort = this.turn ? 'idle' : thorough ? 'thorough' : 'routine';
     return this.any((api) => this.parts.discovery.find(api, effort));
   }
 
-  async look(registration: Registration): Promise<port.Sighting> {
-    const { values, doubt } = await this.all(async (api) => {
-      const view = await api.view(registration);
-      const isOther = ({ ip, port }: Instance): boolean =>
-        ip !== registration.ip || port !== registration.port;
-      return {
-        listed: findIn(view, registration),
-        hasOthers: view.some((each) => isOther(each) && each.healthy && each.weight > 0),
-      };
-    });
+  async look(batch: Batch): Promise<port.Sighting> {
+    const { values: views, doubt } = await this.all((api) => api.view(batch[0]));
+    const own = new Set(batch.map(({ ip, port }) => `${ip} ${port}`));
+    const others = views.flat().filter(({ ip, port }) => !own.has(`${ip} ${port}`));
     return {
-      listed: values.find(({ listed }) => listed)?.listed,
-      isLast: !values.some(({ hasOthers }) => hasOthers),
+      listed: findEach(views.flat(), batch),
+      siblings: [...new Set(others.map(({ ip }) => ip))],
+      isLast: !others.some(({ healthy, weight }) => healthy && weight > 0),
       doubt,
     };
   }
 
-  async inspect(registration: Registration): Promise<Standing> {
-    const { values } = await this.all((api) => api.detail(registration));
-    // While nodes disagree, the disable is what must not be forgotten.
-    const instance = values.find((each) => each?.enabled === false) ?? values.find(Boolean);
-    if (instance === undefined) return { kind: 'absent' };
-    // The console copies the marker when an operator enables. Left there, it would make their next disable ours.
-    if (markerOf(instance) !== undefined) return { kind: 'withdrawn', instance };
-    return { kind: instance.enabled ? 'enabled' : 'disabled', instance };
+  async inspect(batch: Batch): Promise<Standing[]> {
+    const { values } = await this.all(async (api) => findEach(await api.details(batch), batch));
+    return batch.map((_, index) => standingOf(values.map((instances) => instances[index])));
   }
 
   async subscribers(service: ServiceId): Promise<port.Subscribers> {
@@ -96,18 +93,13 @@ export class NacosRegistry implements port.Registry {
       await this.any((api) => firstPermitted(candidates, (each) => api.emptyWrite(each)));
   }
 
-  disable(instance: Instance): Promise<void> {
-    return this.writeDisable(instance, this.parts.newMarker());
+  disable(instance: Instance, stamp: port.Stamp): Promise<void> {
+    return this.writeDisable(instance, this.parts.newMarker(stamp));
   }
 
-  async keepMetadata(
-    before: Instance,
-    withdrawn: Instance,
-    wasRestarted: () => Promise<boolean>,
-  ): Promise<void> {
-    const keep = displacedKeys(before, withdrawn);
-    if (keep.length === 0 || (await wasRestarted())) return;
-    await this.writeDisable(before, { ...this.parts.newMarker(), keep });
+  async keepMetadata(before: Instance, withdrawn: Instance): Promise<void> {
+    const [keep, marker] = [displacedKeys(before, withdrawn), markerOf(withdrawn)];
+    if (keep.length > 0 && marker) await this.writeDisable(before, { ...marker, keep });
   }
 
   async enable(withdrawn: Instance): Promise<void> {
@@ -155,6 +147,17 @@ export class NacosRegistry implements port.Registry {
   private extend(api: Api): Api {
     return withEmptyNamespace(api, () => this.parts.discovery.askClients(api));
   }
+}
+
+/** From what each node says. */
+function standingOf(answers: readonly (Instance | undefined)[]): Standing {
+  // While nodes disagree, the disable is what must not be forgotten.
+  const instance = answers.find((each) => each?.enabled === false) ?? answers.find(Boolean);
+  if (instance === undefined) return { kind: 'absent' };
+  // The console copies the marker when an operator enables. Left there, it would make their next disable ours.
+  const mark = markerOf(instance);
+  if (mark) return { kind: 'withdrawn', instance, mark };
+  return { kind: instance.enabled ? 'enabled' : 'disabled', instance };
 }
 
 function isAtLeast2(version: string): boolean {

@@ -1,4 +1,4 @@
-import { canonicalIp } from '../address.ts';
+import { canonicalHost, type Alias } from '../address.ts';
 import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
 import type { Registration, ServiceId } from '../model/ports.ts';
 import { isSameName } from './spelling.ts';
@@ -7,6 +7,8 @@ import { isSameName } from './spelling.ts';
 export interface Scope {
   readonly addresses?: readonly string[];
   readonly ports?: readonly number[];
+  /** Covered besides `addresses` and `ports`. */
+  readonly aliases?: () => readonly Alias[];
   readonly namespaces?: readonly string[];
   readonly groups?: readonly string[];
   readonly services?: readonly string[];
@@ -23,11 +25,17 @@ export function coversService(scope: Scope, { namespace, group, service }: Servi
 export function covers(scope: Scope, registration: Registration): boolean {
   return (
     // Dubbo consumers register themselves with port 0. Nobody calls those.
-    registration.port > 0 &&
-    allows(scope.ports, registration.port) &&
-    allows(scope.addresses, canonicalIp(registration.ip)) &&
-    coversService(scope, registration)
+    registration.port > 0 && isAtAddress(scope, registration) && coversService(scope, registration)
   );
+}
+
+function isAtAddress({ addresses, ports, aliases }: Scope, { ip, port }: Registration): boolean {
+  // A search passes every instance of the registry through here, and most have an IPv4 address.
+  const host = /^[\d.]+$/.test(ip) ? ip : canonicalHost(ip);
+  // With no port of its own, an address may be a host's, where only the app's ports are ours.
+  const matches = (alias: Alias): boolean =>
+    alias.host === host && (alias.port === undefined ? allows(ports, port) : alias.port === port);
+  return (allows(ports, port) && allows(addresses, host)) || (aliases?.().some(matches) ?? false);
 }
 
 /** These services in each named namespace and group, or in the default ones. */

@@ -1,5 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { STATES, type Lifecycle } from '../shutdown/lifecycle.ts';
+import type { Sidecar } from '../sidecar/sidecar.ts';
+import { PUBLIC_STATES } from '../sidecar/state.ts';
 import { ACCESS_PROBLEMS, type RegistryError } from '../model/ports.ts';
 import { OUTCOMES, type Report } from '../sidecar/report.ts';
 
@@ -48,14 +49,14 @@ export class Metrics {
     this.errors.inc({ kind: access });
   }
 
-  render({ status, state }: Lifecycle): Promise<string> {
+  render({ status, publicState: state }: Sidecar): Promise<string> {
     this.registrations.set(status.registrationCount);
     this.canWithdraw.set(Number(status.access === 'ok'));
     this.fits.set(Number(status.fits));
     this.expectedHold.set(status.expectedHoldMs / 1000);
     for (const access of ['ok', ...ACCESS_PROBLEMS])
       this.access.set({ access }, Number(access === status.access));
-    for (const each of STATES) this.state.set({ state: each }, Number(each === state));
+    for (const each of PUBLIC_STATES) this.state.set({ state: each }, Number(each === state));
     return this.registry.metrics();
   }
 

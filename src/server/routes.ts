@@ -1,11 +1,14 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import * as v from 'valibot';
 import { parseJson } from '../http.ts';
-import type { Lifecycle } from '../shutdown/lifecycle.ts';
+import type { Sidecar } from '../sidecar/sidecar.ts';
 import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
 import type { Metrics } from './metrics.ts';
+import { ASKER_HEADER, LOOP_DETECTED, PollerListBody } from './neighbours.ts';
 
 export interface Incoming {
   readonly source: string;
+  readonly headers: IncomingHttpHeaders;
   readonly body: string;
 }
 
@@ -39,41 +42,68 @@ const Acknowledgement = v.object({
 const ok = (body: object): Outgoing => ({ status: 200, body });
 export const refusal = (status: number, error: string): Outgoing => ({ status, body: { error } });
 
-export function routesFor(
-  lifecycle: Lifecycle,
-  metrics: Metrics,
-  ownCacheMs: number | undefined,
-): Map<string, Route> {
+export interface RouteOptions {
+  readonly ownCacheMs?: number;
+  /** Other apps may use the pod's address. */
+  readonly isShared: boolean;
+  /** What this sidecar calls itself when it asks others. */
+  readonly ownId: string;
+  readonly onProbe: (source: string) => void;
+}
+
+export function routesFor(sidecar: Sidecar, metrics: Metrics, options: RouteOptions): Map<string, Route> {
+  function declare({ headers }: Incoming): Outgoing {
+    const { ownCacheMs, isShared, ownId } = options;
+    if (headers[ASKER_HEADER] === ownId) return refusal(LOOP_DETECTED, 'this sidecar has asked itself');
+    const shared = isShared || undefined;
+    if (ownCacheMs === undefined) return { status: 404, body: { error: '--own-cache is not set', shared } };
+    return ok({ cacheMs: ownCacheMs, shared });
+  }
+
+  async function swapPollers({ body }: Incoming): Promise<Outgoing> {
+    const theirs = parseJson(body);
+    if (!v.is(PollerListBody, theirs))
+      return refusal(400, 'send JSON with service, group, namespace and pollers');
+    const ours = await sidecar.swapPollers(theirs);
+    return ours ? ok(ours) : refusal(404, 'this pod has no such service');
+  }
+
+  function probed(answer: () => Outgoing): Route['handle'] {
+    return ({ source, headers }) => {
+      if (headers['user-agent']?.startsWith('kube-probe/')) options.onProbe(source);
+      return answer();
+    };
+  }
+
   function acknowledge({ source, body }: Incoming): Outgoing {
     const parsed = v.safeParse(Acknowledgement, parseJson(body));
     if (!parsed.success) return refusal(400, 'send JSON with service, group, namespace, ip and port');
-    if (lifecycle.acknowledge(source, parsed.output)) return { status: 204 };
+    if (sidecar.acknowledge(source, parsed.output)) return { status: 204 };
     return refusal(409, 'no shutdown of that instance is running');
   }
 
   const routes: Record<string, Route> = {
-    '/prestop': { method: 'GET', needsTrust: true, handle: async () => ok(await lifecycle.hook()) },
-    '/plan': { method: 'GET', needsTrust: true, handle: async () => ok(await lifecycle.plan()) },
-    '/startup': { method: 'GET', needsTrust: true, handle: () => ok({}) },
-    '/healthz': { method: 'GET', handle: () => ok({}) },
-    '/state': { method: 'GET', handle: () => ok({ state: lifecycle.state }) },
+    '/prestop': { method: 'GET', needsTrust: true, handle: async () => ok(await sidecar.hook()) },
+    '/plan': { method: 'GET', needsTrust: true, handle: async () => ok(await sidecar.plan()) },
+    '/startup': { method: 'GET', needsTrust: true, handle: probed(() => ok({})) },
+    '/healthz': { method: 'GET', handle: probed(() => ok({})) },
+    '/state': { method: 'GET', handle: () => ok({ state: sidecar.publicState }) },
     '/ready': {
       method: 'GET',
-      handle: () => (lifecycle.isReady ? ok({}) : refusal(503, 'the app has not registered in Nacos yet')),
+      handle: probed(() =>
+        sidecar.isReady ? ok({}) : refusal(503, 'the app has not registered in Nacos yet'),
+      ),
     },
     '/metrics': {
       method: 'GET',
       handle: async () => ({
         status: 200,
-        body: await metrics.render(lifecycle),
+        body: await metrics.render(sidecar),
         contentType: metrics.contentType,
       }),
     },
-    '/caller': {
-      method: 'GET',
-      handle: () =>
-        ownCacheMs === undefined ? refusal(404, '--own-cache is not set') : ok({ cacheMs: ownCacheMs }),
-    },
+    '/caller': { method: 'GET', handle: declare },
+    '/pollers': { method: 'POST', handle: swapPollers },
     '/ack': { method: 'POST', handle: acknowledge },
   };
   return new Map(Object.entries(routes));

@@ -37,7 +37,7 @@ export function createSidecarServer(routes: ReadonlyMap<string, Route>, trust: T
     }
     const body = await readBody(request);
     if (body === undefined) return refusal(413, `the body must be at most ${MAX_BODY_BYTES} bytes`);
-    return route.handle({ source, body });
+    return route.handle({ source, headers: request.headers, body });
   }
 
   const limits = {

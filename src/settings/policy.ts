@@ -1,5 +1,5 @@
-import { networkInterfaces } from 'node:os';
-import { canonicalIp, isHostAddress } from '../address.ts';
+import { hostname, networkInterfaces } from 'node:os';
+import { canonicalIp, hostPort, isHostAddress } from '../address.ts';
 import { UsageError } from './parse.ts';
 import {
   DEFAULT_CACHE_MS,
@@ -61,7 +61,23 @@ export function policyOf(settings: Settings, interfaces: readonly string[] = int
         "or a --host-ip that differs from the pod's address",
     );
   }
-  return { ...schedule, appPorts: appPort, addresses, isShared };
+  const portless = settings.registersAs?.find(
+    ({ host, port }) => port === undefined && hostIp.includes(host),
+  );
+  if (portless && !isShared) {
+    throw new UsageError(
+      `--registers-as ${portless.host} would cover every app on that host: add the published port, as in ${hostPort(portless.host, 18_080)}`,
+    );
+  }
+  return {
+    ...schedule,
+    podName: hostname(),
+    services: settings.service ?? [],
+    publishedPorts: settings.registersAs?.flatMap(({ port }) => port ?? []) ?? [],
+    appPorts: appPort,
+    addresses,
+    isShared,
+  };
 }
 
 function interfaceAddresses(): string[] {

@@ -1,7 +1,7 @@
 import { seconds } from '../duration.ts';
 import { serviceKey, uniqueBy } from '../model/names.ts';
 import type { Registration } from '../model/ports.ts';
-import type { CallerHold } from '../shutdown/release.ts';
+import type { CallerHold } from './callers/release.ts';
 
 /** The kubelet ends a hook whose body is long, and so releases the app. */
 export const MAX_REPORT_BYTES = 4_000;

@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.ts';
 import type { Clock, Log } from '../model/ports.ts';
-import type { Row } from './ledger.ts';
+import type { Row } from './peer-activity.ts';
 import { followClosings, hostFilter, type Socket } from './ss.ts';
 
 /** Above this many closings a second, reading them all would be most of the sidecar's work. */
@@ -17,26 +17,44 @@ const MAX_RESTART_MS = 60_000;
  * In a flood it mutes the callers that are on record already, and still hears every new one.
  */
 export class Closings {
-  /** Why closings went unheard, and until when. */
-  failure?: { readonly why: string; readonly until: number };
-  /** Since when no caller has been muted. */
-  unmutedSince = -Infinity;
-  /** How many connections of callers have closed. */
-  heard = 0;
-
+  private lastFailure?: { readonly why: string; readonly until: number };
+  private unmutedAt = -Infinity;
+  private count = 0;
+  private filter = '';
   private watcher = new AbortController();
   private mutedAt?: number;
   private recent = { since: 0, count: 0, rows: new Set<Row>() };
 
   /** `record` returns the caller's row, if the socket was a caller's. */
   constructor(
-    private readonly filter: string,
     private readonly record: (socket: Socket) => Row | undefined,
     private readonly clock: Clock,
     private readonly log: Log,
   ) {}
 
-  start(): void {
+  /** Why closings went unheard, and until when. */
+  get failure(): { readonly why: string; readonly until: number } | undefined {
+    return this.lastFailure;
+  }
+
+  /** Since when no caller has been muted. */
+  get unmutedSince(): number {
+    return this.unmutedAt;
+  }
+
+  /** How many connections of callers have closed. */
+  get heard(): number {
+    return this.count;
+  }
+
+  refilter(filter: string): void {
+    this.filter = filter;
+    if (this.mutedAt === undefined) this.handOver(filter);
+    else this.unmute();
+  }
+
+  start(filter: string): void {
+    this.filter = filter;
     this.recent.since = this.clock.now();
     void this.follow(this.filter, this.watcher.signal);
   }
@@ -58,7 +76,7 @@ export class Closings {
           `not ( dst ${hostFilter(row.peerAddress)} and src ${hostFilter(row.localAddress)}:${row.localPort} )`,
       );
       this.mutedAt = now;
-      this.unmutedSince = Infinity;
+      this.unmutedAt = Infinity;
       this.handOver([this.filter, ...muted].join(' and '));
     }
   }
@@ -66,7 +84,7 @@ export class Closings {
   unmute(): void {
     if (this.mutedAt === undefined) return;
     this.mutedAt = undefined;
-    this.unmutedSince = this.clock.now() + HANDOVER_MS;
+    this.unmutedAt = this.clock.now() + HANDOVER_MS;
     this.handOver(this.filter);
   }
 
@@ -81,9 +99,9 @@ export class Closings {
     for (let pauseMs = RESTART_MS; !signal.aborted; pauseMs = Math.min(pauseMs * 2, MAX_RESTART_MS)) {
       const why = await followClosings(filter, this.hear, signal).then(() => 'ss ended', messageOf);
       if (signal.aborted) return;
-      if (why !== this.failure?.why)
+      if (why !== this.lastFailure?.why)
         this.log.warn({}, `the traffic cannot be read (${why}), so holds assume a caller`);
-      this.failure = { why, until: this.clock.now() + pauseMs };
+      this.lastFailure = { why, until: this.clock.now() + pauseMs };
       await this.clock.sleep(pauseMs, signal);
     }
   }
@@ -91,7 +109,7 @@ export class Closings {
   private readonly hear = (socket: Socket): void => {
     const row = this.record(socket);
     if (!row) return;
-    this.heard++;
+    this.count++;
     this.recent.count++;
     if (this.recent.rows.size < MAX_MUTED) this.recent.rows.add(row);
   };

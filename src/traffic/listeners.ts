@@ -1,60 +1,94 @@
-import { connect } from 'node:net';
-import type { Listeners } from '../model/ports.ts';
-import { isWildcard, listSockets } from './ss.ts';
+import { closeSync, openSync, readSync } from 'node:fs';
+import ipaddr from 'ipaddr.js';
+import type { Clock, Listeners } from '../model/ports.ts';
 
-const CONNECT_TIMEOUT_MS = 500;
+const TABLES = ['/proc/net/tcp', '/proc/net/tcp6'] as const;
+const LISTEN = '0A';
+const WILDCARDS = ['0.0.0.0', '::'];
+const page = Buffer.alloc(4_096);
+
+export interface Listener {
+  readonly address: string;
+  readonly port: number;
+  readonly inode: string;
+}
 
 /** The sockets that listen on the pod's addresses. */
 export class ListenerTable {
-  /** Ports that anything has listened on, and those of them that took every address. */
-  readonly ports = new Set<number>();
-  readonly wildcardPorts = new Set<number>();
-  latest: Listeners = new Map();
-  private sightings = 0;
+  private readonly everListened = new Set<number>();
+  private readonly wildcardPorts = new Set<number>();
+  private latest?: Listeners;
+  private readAt = -Infinity;
 
   constructor(
     private readonly addresses: readonly string[],
     private readonly isOwnPort: (port: number) => boolean,
+    private readonly clock: Clock,
   ) {}
 
-  async read(ports: readonly number[]): Promise<Listeners> {
-    this.latest = await this.list().catch(() => this.knock(ports));
+  hasListened(port: number): boolean {
+    return this.everListened.has(port);
+  }
+
+  takesEveryAddress(port: number): boolean {
+    return this.wildcardPorts.has(port);
+  }
+
+  /** Undefined where there is no /proc. */
+  read(maxAgeMs: number): Listeners | undefined {
+    if (this.clock.now() - this.readAt < maxAgeMs) return this.latest;
+    this.readAt = this.clock.now();
+    const [v4, v6 = []] = TABLES.map(listenersIn);
+    this.latest = v4 && this.keepOurs([...v4, ...v6]);
     return this.latest;
   }
 
-  private async list(): Promise<Listeners> {
+  private keepOurs(all: readonly Listener[]): Listeners {
     const found = new Map<number, string[]>();
-    await listSockets(['-le'], ({ localAddress, localPort, inode = '' }) => {
-      if (this.isOwnPort(localPort)) return;
-      this.ports.add(localPort);
-      if (isWildcard(localAddress)) this.wildcardPorts.add(localPort);
-      else if (!this.addresses.includes(localAddress)) return;
-      found.set(localPort, [...(found.get(localPort) ?? []), inode]);
-    });
-    return found;
-  }
-
-  /** Without ss, a listener counts as new once its port has been seen closed. */
-  private async knock(ports: readonly number[]): Promise<Listeners> {
-    const found = new Map<number, readonly string[]>();
-    for (const port of ports) {
-      const answers = await Promise.all(this.addresses.map((address) => accepts(address, port)));
-      const earlier = this.latest.get(port);
-      if (answers.includes(true)) found.set(port, earlier ?? [`knock-${++this.sightings}`]);
-      else if (earlier && answers.includes(undefined)) found.set(port, earlier);
+    for (const { address, port, inode } of all) {
+      if (this.isOwnPort(port)) continue;
+      if (WILDCARDS.includes(address)) this.wildcardPorts.add(port);
+      else if (!this.addresses.includes(address)) continue;
+      this.everListened.add(port);
+      found.set(port, [...(found.get(port) ?? []), inode]);
     }
     return found;
   }
 }
 
-/** Undefined if it cannot tell: a busy app may be slow to accept. */
-function accepts(host: string, port: number): Promise<boolean | undefined> {
-  const socket = connect({ host, port, timeout: CONNECT_TIMEOUT_MS });
-  return new Promise<boolean | undefined>((resolve) => {
-    socket.on('connect', () => resolve(true));
-    socket.on('timeout', () => resolve(undefined));
-    socket.on('error', ({ code }: NodeJS.ErrnoException) =>
-      resolve(code === 'ECONNREFUSED' ? false : undefined),
-    );
-  }).finally(() => socket.destroy());
+/** The kernel lists listeners first, so the connections after them, which may be thousands, are not read. */
+function listenersIn(path: string): Listener[] | undefined {
+  let file: number | undefined;
+  try {
+    file = openSync(path, 'r');
+    let text = '';
+    for (;;) {
+      const size = readSync(file, page);
+      text += page.toString('latin1', 0, size);
+      const { listeners, isComplete } = parseTable(text);
+      if (isComplete || size === 0) return listeners;
+    }
+  } catch {
+    return undefined;
+  } finally {
+    if (file !== undefined) closeSync(file);
+  }
+}
+
+export function parseTable(text: string): { listeners: Listener[]; isComplete: boolean } {
+  const listeners: Listener[] = [];
+  for (const line of text.split('\n').slice(1, -1)) {
+    const [, local = '', , state, , , , , , inode = ''] = line.trim().split(/\s+/);
+    if (state !== LISTEN) return { listeners, isComplete: true };
+    const [hex = '', port = ''] = local.split(':');
+    // In words of the machine's byte order, which is little-endian on amd64 and arm64.
+    const address = ipaddr.fromByteArray([...Buffer.from(hex, 'hex').swap32()]);
+    const isMapped = address instanceof ipaddr.IPv6 && address.isIPv4MappedAddress();
+    listeners.push({
+      address: (isMapped ? address.toIPv4Address() : address).toString(),
+      port: parseInt(port, 16),
+      inode,
+    });
+  }
+  return { listeners, isComplete: false };
 }

@@ -1,62 +1,93 @@
+import type { Probe } from '../model/probes.ts';
 import type { Socket } from './ss.ts';
 
-/** A probe closes as soon as it has its answer. */
-const LINGER_MS = 1_000;
+/** A probe closes as soon as it has its answer, though a starved node may take a while to. */
+const OPEN_LINGER_MS = 1_000;
+const CLOSED_LINGER_MS = 4_000;
+const REUSE_MS = 500;
 /** Room for a TLS handshake. */
 const MAX_BYTES = 4_096;
-/** A container has three probes at most, and each sends the same request every time. */
-const MAX_SIZES = 3;
-/** Two of them run side by side, each at most once a second. */
-const MAX_BURST = 7;
-const BURST_MS = 2_500;
+/** The kubelet also probes out of turn, when a pod's status changes. */
+const SPARE_PROBES = 2;
+const RATE_TOLERANCE = 1.1;
+const ARRIVALS_KEPT = 24;
+const MAX_OPEN = 1_000;
 
-interface Opened {
-  readonly at: number;
-  readonly bytes: number;
+/** What the probes from one source to one port can come to. */
+export interface Allowance {
+  /** A probe sends the same request every time, so this many sizes. */
+  readonly requests: number;
+  /** For each of those. */
+  readonly perSecond: number;
+  readonly atOnce: number;
+  /** How long an unused size keeps its place. */
+  readonly memoryMs: number;
 }
 
-/** Tells the kubelet's probes from callers that share its address, for one port. */
+/** Without --probes: the most that one container can have. */
+export const ANY_PROBES: Allowance = {
+  requests: 3,
+  perSecond: 1,
+  atOnce: 1 + SPARE_PROBES,
+  memoryMs: 600_000,
+};
+
+export function allowanceFor(probes: readonly Probe[]): Allowance {
+  // Which size is which probe's is not known, and two paths may be equally long.
+  const requests = new Set(probes.map(({ path, port }, index) => (port === undefined ? index : path))).size;
+  const perSecond = probes.reduce((sum, { periodMs }) => sum + 1_000 / periodMs, 0);
+  return { requests, perSecond, atOnce: probes.length + SPARE_PROBES, memoryMs: Infinity };
+}
+
+interface Size {
+  readonly bytes: number;
+  usedAt: number;
+  arrivals: number[];
+}
+
+/** Tells probes from callers that share their address, for one port. */
 export class ProbeFilter {
-  usedAt = -Infinity;
-  private sizes: { readonly bytes: number; at: number }[] = [];
-  private closings: number[] = [];
-  private readonly open = new Map<number, Opened>();
+  private sizes: Size[] = [];
+  private readonly open = new Map<number, { readonly at: number; readonly bytes: number }>();
 
-  constructor(private readonly memoryMs: number) {}
+  constructor(private readonly allowance: Allowance) {}
 
-  isProbe(socket: Socket, isClosed: boolean, now: number): boolean {
-    this.usedAt = now;
-    const isShort = this.isShort(socket, isClosed, now);
+  /** `isTimely`: the sidecar was not stalled, so the socket has only just closed. */
+  isProbe(socket: Socket, isClosed: boolean, now: number, isTimely = true): boolean {
+    const { receivedBytes, receivedAgoMs, answeredAgoMs = 0, state } = socket;
+    this.sizes = this.sizes.filter(({ usedAt }) => now - usedAt < this.allowance.memoryMs);
+    // A FIN counts as one byte.
+    const usual = this.sizes.find(({ bytes }) => Math.abs(bytes - receivedBytes) <= 1);
+    const isReused = this.isReused(socket, isClosed, now);
+    const lingers = isClosed
+      ? answeredAgoMs >= CLOSED_LINGER_MS
+      : state === 'ESTAB' && answeredAgoMs >= OPEN_LINGER_MS;
+    const isShort = receivedBytes <= MAX_BYTES && !isReused && !lingers;
+    if (this.allowance.requests === 0 || (usual === undefined && !isShort)) return false;
     // An open connection is judged again when it closes.
-    if (!isShort || !isClosed) return isShort;
-    const isRare = this.isRare(now);
-    return this.isUsualSize(socket.receivedBytes, now) && isRare;
+    if (!isClosed) return true;
+
+    if (usual === undefined && this.sizes.length >= this.allowance.requests) return false;
+    const size = usual ?? { bytes: receivedBytes, usedAt: now, arrivals: [] };
+    if (usual === undefined) this.sizes.push(size);
+    size.usedAt = now;
+    // A busy app answers several probes at once, so it is their arrival that counts.
+    return !isTimely || this.isInStep(size, now - receivedAgoMs);
   }
 
-  private isShort(
-    { peerPort, receivedBytes, answeredAgoMs = 0 }: Socket,
-    isClosed: boolean,
-    now: number,
-  ): boolean {
+  private isReused({ peerPort, receivedBytes }: Socket, isClosed: boolean, now: number): boolean {
     const first = this.open.get(peerPort) ?? { at: now, bytes: receivedBytes };
     if (isClosed) this.open.delete(peerPort);
-    else this.open.set(peerPort, first);
-    // A FIN counts as one byte.
-    const isReused = now - first.at >= LINGER_MS / 2 && receivedBytes > first.bytes + 1;
-    return receivedBytes <= MAX_BYTES && answeredAgoMs < LINGER_MS && !isReused;
+    else if (this.open.size < MAX_OPEN) this.open.set(peerPort, first);
+    return now - first.at >= REUSE_MS && receivedBytes > first.bytes + 1;
   }
 
-  private isRare(now: number): boolean {
-    this.closings = [...this.closings.slice(-MAX_BURST), now].filter((at) => now - at < BURST_MS);
-    return this.closings.length <= MAX_BURST;
-  }
-
-  private isUsualSize(bytes: number, now: number): boolean {
-    this.sizes = this.sizes.filter(({ at }) => now - at < this.memoryMs);
-    const known = this.sizes.find((size) => Math.abs(size.bytes - bytes) <= 1);
-    if (known) known.at = now;
-    else if (this.sizes.length < MAX_SIZES) this.sizes.push({ bytes, at: now });
-    else return false;
-    return true;
+  private isInStep(size: Size, arrivedAt: number): boolean {
+    const { perSecond, atOnce } = this.allowance;
+    const arrivals = [...size.arrivals, arrivedAt].sort((a, b) => b - a).slice(0, ARRIVALS_KEPT);
+    const [latest = arrivedAt] = (size.arrivals = arrivals);
+    return arrivals.every(
+      (at, index) => index + 1 <= atOnce + ((latest - at) / 1_000) * perSecond * RATE_TOLERANCE,
+    );
   }
 }

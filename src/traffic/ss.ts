@@ -12,16 +12,15 @@ export interface Socket {
   /** Not `bytes_received`: that counts a bare FIN as one byte. */
   readonly hasReceived: boolean;
   readonly receivedBytes: number;
+  readonly receivedSegments: number;
   readonly receivedAgoMs: number;
   /** Unset if the app has not answered yet. */
   readonly answeredAgoMs?: number;
-  readonly inode?: string;
 }
 
-export type OnSocket = (socket: Socket) => void;
+export type OnSocket = (socket: Socket) => unknown;
 
 const ENDPOINTS = /^(\S+)\s+(\d+)\s+\d+\s+(\S+):(\d+)\s+(\S+):(\d+|\*)/;
-const WILDCARDS = ['*', '0.0.0.0', '::'];
 
 /** Parsing an address costs more than the rest of its line, and the same few come again and again. */
 const spellings = new Map<string, string>();
@@ -42,10 +41,6 @@ export function hostFilter(address: string): string {
   return isIpv6(address) ? `[${address}]` : address;
 }
 
-export function isWildcard(address: string): boolean {
-  return WILDCARDS.includes(address);
-}
-
 /** `ss` leaves out the fields that are zero. */
 function field(line: string, name: string): number {
   const at = line.indexOf(name);
@@ -63,10 +58,10 @@ export function parseSocket(line: string): Socket | undefined {
     peerPort: Number(peerPort),
     hasReceived: line.includes(' data_segs_in:'),
     receivedBytes: field(line, ' bytes_received:'),
+    receivedSegments: field(line, ' data_segs_in:'),
     // A request that the app has yet to read would be reset when it closes its listener.
     receivedAgoMs: state === 'ESTAB' && unread !== '0' ? 0 : field(line, ' lastrcv:'),
     answeredAgoMs: line.includes(' data_segs_out:') ? field(line, ' lastsnd:') : undefined,
-    inode: state === 'LISTEN' ? `${field(line, ' ino:')}` : undefined,
   };
 }
 

@@ -4,8 +4,11 @@ import { messageOf } from '../errors.ts';
 import type { Clock, Listeners, Log, Peer, Policy, Traffic } from '../model/ports.ts';
 import { Closings, MUTE_MS } from './closings.ts';
 import { IgnoredPeers } from './ignored-peers.ts';
-import { Ledger, MEMORY_MS, probeSourcesOf, type Row } from './ledger.ts';
 import { ListenerTable } from './listeners.ts';
+import { MEMORY_MS, PeerActivity, type Row } from './peer-activity.ts';
+import { findPinged } from './pingers.ts';
+import type { ProbeSources } from './probe-sources.ts';
+import { Proof } from './proof.ts';
 import { hostFilter, listSockets, type Socket } from './ss.ts';
 
 /** Linux picks the local ports of outgoing connections from here up. */
@@ -16,11 +19,16 @@ const MAX_GAP_MS = 60_000;
 /** Keeps routine samples of many sockets under one percent of a core. */
 const GAP_MS_PER_SOCKET = 3;
 const OWN_CALLS_KEPT = 16;
+/** The sidecar samples or keeps up every second. After a longer gap, closings are read late and in a heap. */
+const STALL_MS = 2_000;
+const BACKLOG_MS = 200;
 
 export interface TrafficOptions {
   readonly policy: Policy;
-  readonly nodeAddresses: readonly string[];
+  readonly sources: ProbeSources;
   readonly ignorePeers: readonly (Range | string)[];
+  /** The ports of Nacos's gRPC service. */
+  readonly linkPorts: () => readonly number[];
   /** 0 until the system has chosen one. */
   readonly ownPort: () => number;
   readonly clock: Clock;
@@ -29,51 +37,73 @@ export interface TrafficOptions {
 
 /** Sees the app's traffic through `ss`: open sockets by sampling, the others as they close. */
 export class SocketTraffic implements Traffic {
-  private readonly ledger: Ledger;
+  private readonly activity: PeerActivity;
   private readonly table: ListenerTable;
   private readonly ignored: IgnoredPeers;
-  private readonly filter: string;
   private readonly closings: Closings;
+  private readonly proof: Proof;
+  private readonly stopped = new AbortController();
+  private watchedPorts: readonly number[];
   private ownCalls: string[] = [];
   private sampleFailure?: string;
+  private sampledAt = -Infinity;
+  private sampling?: Promise<unknown>;
+  private nextSampling?: Promise<unknown>;
+  private linkClosedAt = -Infinity;
+  private awakeAt = Infinity;
+  private stalledUntil = -Infinity;
   /** The latest sample between shutdowns, and the counts that would show a change since. */
   private routine = { at: -Infinity, gapMs: 0, signs: '' };
 
   constructor(private readonly options: TrafficOptions) {
-    const { policy, nodeAddresses, clock } = options;
-    this.ledger = new Ledger(probeSourcesOf(policy.addresses, nodeAddresses, policy.isShared));
-    this.table = new ListenerTable(policy.addresses, (port) => port === options.ownPort());
+    const { policy, sources, ownPort, clock, log } = options;
+    this.watchedPorts = policy.appPorts;
+    this.activity = new PeerActivity(sources);
+    this.proof = new Proof(clock, log);
+    this.table = new ListenerTable(
+      policy.addresses,
+      (port) => port === ownPort() || this.proof.uses(port),
+      clock,
+    );
     this.ignored = new IgnoredPeers(options.ignorePeers, clock);
-    this.filter = filterFor(policy, options.ownPort());
-    this.closings = new Closings(this.filter, (socket) => this.record(socket, true), clock, options.log);
+    this.closings = new Closings((socket) => this.record(socket, true), clock, log);
   }
 
   get doubt(): string | undefined {
     const now = this.options.clock.now();
     const { failure } = this.closings;
     const blind = failure && now < failure.until + MEMORY_MS ? failure.why : undefined;
-    const overflow = now < this.ledger.overflowedAt + MEMORY_MS ? 'there are too many peers' : undefined;
-    const why = this.sampleFailure ?? blind ?? overflow;
+    const overflow = now < this.activity.overflowedAt + MEMORY_MS ? 'there are too many peers' : undefined;
+    const why = this.sampleFailure ?? blind ?? this.proof.whyBlind ?? overflow;
     return why && `the traffic cannot be read: ${why}`;
+  }
+
+  get linkLostAt(): number {
+    return this.linkClosedAt;
   }
 
   get exactSince(): number {
     return this.closings.unmutedSince;
   }
 
-  /** As last seen. */
-  get listeningPorts(): number[] {
-    return [...this.table.latest.keys()];
-  }
-
   start(): void {
-    this.closings.start();
+    this.closings.start(this.filter);
+    this.table.read(0);
     // What closed in the minute before the sidecar started still shows as TIME-WAIT.
-    void this.table.read([]).then(() => this.read(['state', 'connected']));
+    void this.read(['state', 'connected']);
+    void this.proof.run(this.stopped.signal);
   }
 
   stop(): void {
+    this.stopped.abort();
     this.closings.stop();
+  }
+
+  watch(ports: readonly number[]): void {
+    if (ports.every((port) => this.watchedPorts.includes(port))) return;
+    const earlier = this.filter;
+    this.watchedPorts = [...new Set([...this.watchedPorts, ...ports])];
+    if (this.filter !== earlier) this.closings.refilter(this.filter);
   }
 
   /** Leaves out a connection that the sidecar itself made to the app. */
@@ -82,14 +112,20 @@ export class SocketTraffic implements Traffic {
   }
 
   async sample(): Promise<void> {
+    this.noteAwake();
     this.closings.unmute();
-    await this.readOpen();
+    // Anyone may cause a sample, so those who ask while one runs share the next.
+    const run = (): Promise<unknown> =>
+      (this.sampling = this.readOpen().finally(() => (this.sampling = undefined)));
+    const runNext = (): Promise<unknown> => ((this.nextSampling = undefined), run());
+    await (this.nextSampling ?? (this.sampling ? (this.nextSampling = this.sampling.then(runNext)) : run()));
   }
 
   async keepUp(): Promise<void> {
     const { clock } = this.options;
     const { at, gapMs } = this.routine;
     const startedAt = clock.now();
+    this.noteAwake();
     this.closings.muteFlood();
     if (startedAt - at < gapMs) return;
     // One caller may have taken another's place, which leaves the count as it was.
@@ -97,43 +133,69 @@ export class SocketTraffic implements Traffic {
     // In a flood there always is a change, and a sample has to walk past every socket in TIME-WAIT.
     const showsChange = signs !== this.routine.signs && this.exactSince < Infinity;
     if (!showsChange && startedAt - at < MAX_GAP_MS) return;
-    const known = this.ledger.size;
-    await this.table.read([]);
+    const known = this.activity.size;
+    this.table.read(0);
     const socketCount = await this.readOpen();
-    const nextGapMs = this.ledger.size > known ? MIN_GAP_MS : Math.min(gapMs + MIN_GAP_MS, BUSY_GAP_MS);
+    const nextGapMs = this.activity.size > known ? MIN_GAP_MS : Math.min(gapMs + MIN_GAP_MS, BUSY_GAP_MS);
     const fairGapMs = Math.min(socketCount * GAP_MS_PER_SOCKET, MAX_GAP_MS);
     this.routine = { at: startedAt, gapMs: Math.max(nextGapMs, fairGapMs), signs };
   }
 
-  peers(ports: readonly number[]): Peer[] {
-    const { policy, nodeAddresses, clock } = this.options;
-    const peers = new Map<string, Peer & { ports: Set<number> }>();
+  peers(): Peer[] {
+    const now = this.options.clock.now();
+    const peers = new Map<string, { address: string; sentAt: Map<number, number>; isConnected: boolean }>();
     // A muted caller may have sent later than its row says.
-    const slackMs = clock.now() - this.exactSince < MEMORY_MS ? MUTE_MS : 0;
-    for (const { peerAddress: address, localAddress, localPort, lastSentAt } of this.ledger.recent(
-      clock.now() - slackMs,
-    )) {
-      const isAppPort = ports.length > 0 ? ports.includes(localPort) : !policy.isCallerOnly;
-      // On a shared host, another app may have the same port on another address.
-      const isOurs =
-        !policy.isShared ||
-        policy.addresses.includes(localAddress) ||
-        this.table.wildcardPorts.has(localPort);
-      if (!isAppPort || !isOurs) continue;
-      const earlier = peers.get(address);
-      peers.set(address, {
-        address,
-        ports: (earlier?.ports ?? new Set<number>()).add(localPort),
-        lastSentAt: Math.max(earlier?.lastSentAt ?? -Infinity, lastSentAt),
-        isNode: nodeAddresses.includes(address),
-        isIgnored: this.ignored.has(address),
-      });
+    const slackMs = now - this.exactSince < MEMORY_MS ? MUTE_MS : 0;
+    for (const row of this.activity.recent(now - slackMs)) {
+      if (!this.isOurs(row)) continue;
+      const { peerAddress: address, localPort, lastSentAt, openAt = -Infinity } = row;
+      const peer = peers.get(address) ?? { address, sentAt: new Map<number, number>(), isConnected: false };
+      peer.sentAt.set(localPort, Math.max(peer.sentAt.get(localPort) ?? -Infinity, lastSentAt));
+      peer.isConnected ||= openAt >= this.sampledAt;
+      peers.set(address, peer);
     }
     return [...peers.values()];
   }
 
-  listeners(ports: readonly number[]): Promise<Listeners> {
-    return this.table.read(ports);
+  async findPingers(ports: ReadonlySet<number>): Promise<string[]> {
+    const isWatched = (socket: Socket): boolean => ports.has(socket.localPort) && this.isOurs(socket);
+    // A failure of `ss` shows as a doubt after the next sample.
+    const pinged = await findPinged(this.filter, isWatched, this.options.clock).catch(() => []);
+    return pinged.map(({ peerAddress }) => peerAddress);
+  }
+
+  isRelay(address: string): boolean {
+    return this.options.sources.isRelay(address);
+  }
+
+  isIgnored(address: string): boolean {
+    return this.ignored.has(address);
+  }
+
+  listeners(maxAgeMs: number): Listeners | undefined {
+    return this.table.read(maxAgeMs);
+  }
+
+  private get filter(): string {
+    const { policy, ownPort } = this.options;
+    const terms =
+      policy.isShared && this.watchedPorts.length > 0
+        ? this.watchedPorts.map((port) => `sport = :${port}`)
+        : [...policy.addresses, ...LOOPBACK].map((address) => `src ${hostFilter(address)}`);
+    // Or each probe of the sidecar would wake it a second time.
+    return `( ${terms.join(' or ')} ) and sport != :${ownPort()}`;
+  }
+
+  /** On a shared host, another app may have the same port on another address. */
+  private isOurs({ localAddress, localPort }: Pick<Row, 'localAddress' | 'localPort'>): boolean {
+    const { isShared, addresses } = this.options.policy;
+    return !isShared || addresses.includes(localAddress) || this.table.takesEveryAddress(localPort);
+  }
+
+  private noteAwake(): void {
+    const now = this.options.clock.now();
+    if (now - this.awakeAt > STALL_MS) this.stalledUntil = now + BACKLOG_MS;
+    this.awakeAt = now;
   }
 
   private readOpen(): Promise<number> {
@@ -143,6 +205,7 @@ export class SocketTraffic implements Traffic {
 
   /** Returns the number of sockets. */
   private async read(states: readonly string[]): Promise<number> {
+    const startedAt = this.options.clock.now();
     let count = 0;
     try {
       await listSockets(['-i', ...states, this.filter], (socket) => {
@@ -150,6 +213,7 @@ export class SocketTraffic implements Traffic {
         this.record(socket, false);
       });
       this.sampleFailure = undefined;
+      this.sampledAt = Math.max(this.sampledAt, startedAt);
     } catch (error) {
       this.sampleFailure = messageOf(error);
     }
@@ -157,26 +221,20 @@ export class SocketTraffic implements Traffic {
   }
 
   private record(socket: Socket, isClosed: boolean): Row | undefined {
-    const { policy, ownPort, clock } = this.options;
+    const { ownPort, linkPorts, clock } = this.options;
     const { localPort, peerAddress, peerPort } = socket;
     if (!socket.hasReceived && socket.state !== 'TIME-WAIT') return;
+    const now = clock.now();
     const isIncoming =
       localPort < FIRST_EPHEMERAL_PORT ||
-      this.table.ports.has(localPort) ||
-      policy.appPorts.includes(localPort);
+      this.table.hasListened(localPort) ||
+      this.watchedPorts.includes(localPort);
+    if (!isIncoming && isClosed && linkPorts().includes(peerPort)) this.linkClosedAt = now;
     if (!isIncoming || localPort === ownPort()) return;
     if (this.ownCalls.length > 0 && this.ownCalls.includes(hostPort(peerAddress, peerPort))) return;
-    return this.ledger.record(socket, isClosed, clock.now());
+    const isTimely = now > this.stalledUntil && now - this.awakeAt <= STALL_MS;
+    return this.activity.record(socket, isClosed, now, isTimely);
   }
-}
-
-function filterFor({ isShared, appPorts, addresses }: Policy, ownPort: number): string {
-  const terms =
-    isShared && appPorts.length > 0
-      ? appPorts.map((port) => `sport = :${port}`)
-      : [...addresses, ...LOOPBACK].map((address) => `src ${hostFilter(address)}`);
-  // Or each probe of the sidecar would wake it a second time.
-  return `( ${terms.join(' or ')} ) and sport != :${ownPort}`;
 }
 
 /** The kernel's count of established connections: a far cheaper sign of change than a sample. */

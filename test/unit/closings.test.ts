@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../src/clock.ts';
+import { ProbeSources } from '../../src/traffic/probe-sources.ts';
 import { SocketTraffic } from '../../src/traffic/traffic.ts';
 import { send } from '../../lab/http.ts';
 import { loopbackAlias } from '../../lab/loopback.ts';
@@ -19,14 +20,23 @@ test.runIf(hasSs).for(['on its address', 'dual-stack'])(
     await listen(server, kind === 'dual-stack' ? `::ffff:${app}` : app);
     const { port } = server.address();
     const policy = { addresses: [app], appPorts: [port], isShared: false };
-    const options = { policy, nodeAddresses: [], ignorePeers: [], ownPort: () => 0 };
+    const options = {
+      policy,
+      sources: new ProbeSources(policy, []),
+      ignorePeers: [],
+      linkPorts: () => [],
+      ownPort: () => 0,
+    };
     const traffic = new SocketTraffic({ ...options, clock: systemClock, log: console });
     onTestFinished(() => (traffic.stop(), void server.close()));
     traffic.start();
 
     const call = (localAddress) => send(`http://${app}:${port}`, { localAddress, agent: false });
     const lastSentBy = (address) =>
-      traffic.peers([port]).find((peer) => peer.address === address)?.lastSentAt;
+      traffic
+        .peers()
+        .find((peer) => peer.address === address)
+        ?.sentAt.get(port);
     const isHeard = (address, since) => call(address).then(() => lastSentBy(address) > since);
 
     await until('the flood to be muted', async () => {

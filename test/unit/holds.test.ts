@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { holdOf } from '../../src/shutdown/holds.ts';
+import { holdOf } from '../../src/sidecar/callers/holds.ts';
 import { MAX_REPORT_BYTES, shorten, toReport } from '../../src/sidecar/report.ts';
 import { POD, Scene } from './scene.ts';
 
@@ -105,7 +105,7 @@ describe('a hold', () => {
     for (let at = 0; at <= 60_000; at += 200) {
       if (at < 45_000 || at > 48_000) scene.after(at, () => scene.send(CALLER));
     }
-    expect(await scene.hook()).toMatchObject({ outcome: 'clean', heldMs: 65_005 });
+    expect(await scene.hook()).toMatchObject({ outcome: 'clean', heldMs: 66_755 });
   });
 
   test('is not ended by one of two apps behind an address', async () => {

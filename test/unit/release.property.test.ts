@@ -40,19 +40,19 @@ async function play({ callers, events, askMs, budgetMs, ...policy }) {
     else scene.subscribe(addresses[index], { isUdp: kind === 'udp' });
     if (declaredMs !== undefined) scene.declared.set(addresses[index], declaredMs);
   });
-  scene.lifecycle.start();
+  scene.sidecar.start();
   await scene.pass(1_500);
 
   const happened = [];
-  const answers = [scene.lifecycle.hook()];
+  const answers = [scene.sidecar.hook()];
   const actions = {
     send: ({ who }) => scene.send(addresses[who]),
     ack: ({ who, service }) => scene.acknowledge(addresses[who], service),
     reappear: ({ service }) => scene.standings.set(service, 'enabled'),
     down: () => (scene.isNacosDown = true),
     up: () => (scene.isNacosDown = false),
-    hook: () => answers.push(scene.lifecycle.hook()),
-    sigterm: () => void scene.lifecycle.terminate(),
+    hook: () => answers.push(scene.sidecar.hook()),
+    sigterm: () => void scene.sidecar.terminate(),
     blind: () => (scene.isTrafficUnreadable = true),
     die: () => (scene.listener = undefined),
     bug: () => (scene.hasBug = true),

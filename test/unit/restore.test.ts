@@ -25,7 +25,7 @@ describe('after the release', () => {
     scene.listener = undefined;
     await scene.pass(1_000);
     expect(kinds(scene)).toEqual(['disable', 'free']);
-    expect(scene.lifecycle.state).toBe('serving');
+    expect(scene.sidecar.publicState).toBe('serving');
   });
 
   test('nothing is written to an instance that left more than a minute ago', async () => {
@@ -103,14 +103,14 @@ describe("the sidecar's own SIGTERM", () => {
   test('starts no shutdown when no app listens', async () => {
     const scene = await new Scene().started();
     scene.listener = undefined;
-    await scene.until(scene.lifecycle.terminate());
+    await scene.until(scene.sidecar.terminate());
     expect(scene.writes).toEqual([]);
   });
 
   test('with no hook, ends at the release and leaves the app to be found by its marker', async () => {
     const goOffline = vi.fn(async () => {});
     const scene = await new Scene({}, { goOffline }).started();
-    await scene.until(scene.lifecycle.terminate());
+    await scene.until(scene.sidecar.terminate());
     expect(scene.standings.get('orders')).toBe('withdrawn');
     expect(scene.reports).toHaveLength(1);
     expect(goOffline).not.toHaveBeenCalled();
@@ -118,18 +118,18 @@ describe("the sidecar's own SIGTERM", () => {
 
   test('with a hook, waits to free the address', async () => {
     const scene = await new Scene().started();
-    scene.after(200, () => void scene.lifecycle.hook());
+    scene.after(200, () => void scene.sidecar.hook());
     scene.after(10_000, () => (scene.listener = undefined));
     scene.after(20_000, () => scene.standings.set('orders', 'absent'));
-    await scene.until(scene.lifecycle.terminate());
+    await scene.until(scene.sidecar.terminate());
     expect(kinds(scene)).toEqual(['disable', 'free']);
   });
 
   test('ends before the grace period does when the app will not stop', async () => {
     const scene = await new Scene().started();
     const startedAt = scene.clock.now();
-    void scene.lifecycle.hook();
-    const { at } = await scene.until(scene.lifecycle.terminate());
+    void scene.sidecar.hook();
+    const { at } = await scene.until(scene.sidecar.terminate());
     expect(at - startedAt).toBeGreaterThan(89_000);
     expect(at - startedAt).toBeLessThan(90_000);
     expect(kinds(scene)).toEqual(['disable']);
@@ -141,7 +141,7 @@ describe("the sidecar's own SIGTERM", () => {
     await (await scene.started()).hook();
     scene.listener = undefined;
     const startedAt = scene.clock.now();
-    expect((await scene.until(scene.lifecycle.terminate())).at - startedAt).toBeLessThan(4_000);
+    expect((await scene.until(scene.sidecar.terminate())).at - startedAt).toBeLessThan(4_000);
   });
 });
 
@@ -150,6 +150,8 @@ describe('an idle sidecar', () => {
     const scene = new Scene();
     scene.standings = new Map(Array.from({ length: 50 }, (_, index) => [`service-${index}`, 'enabled']));
     await scene.started();
+    // Until then it looks out for late registrations.
+    await scene.pass(150_000);
     scene.requests = [];
     await scene.pass(1_200_000);
     const { requests } = scene;
@@ -157,10 +159,100 @@ describe('an idle sidecar', () => {
     expect(requests.filter((at, index) => at - requests[index - 2] <= 60_000)).toEqual([]);
   });
 
-  test('restores a late registration that has inherited a disable', async () => {
+  test.each([
+    [3_000, 3_000],
+    [55_000, 15_000],
+    [900_000, 280_000],
+  ])('restores a registration that inherits a disable after %i ms', async (lateMs, withinMs) => {
     const scene = await new Scene().started();
+    await scene.pass(lateMs);
     scene.standings.set('stock', 'withdrawn');
-    await scene.pass(200_000);
+    await scene.pass(withinMs);
     expect(scene.standings.get('stock')).toBe('enabled');
+  });
+});
+
+describe('a hook for an app that is being brought back', () => {
+  test('is a new shutdown, which waits for the online call to show', async () => {
+    let report;
+    const scene = new Scene(
+      {},
+      {
+        goOffline: async () => void scene.standings.set('orders', 'absent'),
+        goOnline: async () => {
+          report = scene.sidecar.hook();
+          await scene.clock.sleep(6_000);
+          scene.standings.set('orders', 'enabled');
+        },
+      },
+    );
+    await (await scene.started()).hook();
+    await scene.pass(180_000);
+
+    expect((await scene.until(report)).value.phases.withdrawMs).toBeGreaterThan(6_000);
+    expect(scene.standings.get('orders')).toBe('withdrawn');
+  });
+});
+
+describe('a restarted sidecar', () => {
+  test.each(['its notes', 'the marker', 'a marker of format 1'])(
+    'learns from %s that its app is draining',
+    async (source) => {
+      const scene = await released();
+      if (source !== 'its notes') scene.notes = undefined;
+      if (source.endsWith('1')) scene.mark = { by: scene.mark.by, until: scene.mark.until };
+      scene.restartSidecar();
+
+      await scene.pass(170_000);
+      expect([scene.sidecar.publicState, ...kinds(scene)]).toEqual(['released', 'disable']);
+      await scene.pass(12_000);
+      expect([scene.sidecar.publicState, ...kinds(scene)]).toEqual(['serving', 'disable', 'enable']);
+    },
+  );
+
+  test('holds a repeated hook no longer than the first one could have been', async () => {
+    const scene = await new Scene().started();
+    scene.subscribe('10.0.1.1');
+    const hookAt = scene.clock.now();
+    void scene.sidecar.hook();
+    await scene.pass(30_000);
+    scene.restartSidecar();
+
+    const { value, at } = await scene.until(scene.sidecar.hook());
+
+    expect([value.outcome, at - hookAt]).toEqual(['deadline', 59_700]);
+  });
+});
+
+test('nothing is enabled where the sockets cannot be listed', async () => {
+  const scene = new Scene();
+  scene.hasProc = false;
+  await (await scene.started()).hook();
+  await scene.pass(600_000);
+  expect(kinds(scene)).toEqual(['disable']);
+});
+
+describe('a disabled instance that was there before the sidecar', () => {
+  test.each([
+    ['persistent, of another workload', false, 'billing-7d9c8b6f5-x2x4q', {}, undefined],
+    [
+      'persistent, beside a service that its app did not have',
+      false,
+      'orders-1',
+      { stock: 'enabled' },
+      undefined,
+    ],
+    ['persistent, of this workload', false, 'orders-1', {}, 12_000],
+    ['ephemeral, of another workload', true, 'billing-0', {}, 42_000],
+  ])('%s', async (_name, ephemeral, by, others, enabledWithinMs) => {
+    const scene = new Scene();
+    Object.assign(scene, { ephemeral, mark: { by, until: 0, socket: 'old', stops: true, services: 1 } });
+    scene.standings = new Map(Object.entries({ orders: 'withdrawn', ...others }));
+    await scene.started();
+    expect(kinds(scene)).toEqual([]);
+
+    await scene.pass(enabledWithinMs ?? 600_000);
+
+    expect(kinds(scene)).toEqual(enabledWithinMs ? ['enable'] : []);
   });
 });

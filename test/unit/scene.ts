@@ -1,16 +1,18 @@
 import { createClock } from '@sinonjs/fake-timers';
-import { Lifecycle } from '../../src/shutdown/lifecycle.ts';
+import { Sidecar } from '../../src/sidecar/sidecar.ts';
 import { RegistryError } from '../../src/model/ports.ts';
 
 export const POD = '10.0.0.5';
 const VIEW_LAG_MS = 550;
 const LATENCY_MS = 5;
+export const EPOCH = 1_800_000_000_000;
 
 /** The sidecar's logic on a fake clock, with scripted answers at its ports. The real suites cover what is behind them. */
 export class Scene {
   timers = createClock(0, 1e6);
   clock = {
     now: () => this.timers.now,
+    epoch: () => this.timers.now + EPOCH,
     sleep: (ms, signal?) =>
       new Promise<void>((resolve) => {
         if (signal?.aborted) return resolve();
@@ -27,12 +29,19 @@ export class Scene {
   /** By service name: `enabled`, `withdrawn`, `disabled` or `absent`. */
   standings = new Map([['orders', 'enabled']]);
   ephemeral = true;
+  metadata = {};
+  mark = { by: 'another-pod', until: 0 };
   listener: string | undefined = 'first';
+  hasProc = true;
   subscribers = [];
   declared = new Map();
+  siblings = new Map();
+  notes;
   askMs = LATENCY_MS;
   writesHang = false;
   sent = new Map();
+  connected = new Set();
+  linkLostAt = -Infinity;
   isNacosDown = false;
   isTrafficUnreadable = false;
   hasBug = false;
@@ -41,39 +50,71 @@ export class Scene {
   looks = [];
   requests = [];
   reports = [];
-  lifecycle;
+  sidecar;
 
   private seen = new Map();
+  private life = { isOver: false };
+  private policy;
 
-  constructor(policy = {}, app = {}) {
+  constructor(
+    policy = {},
+    private app = {},
+  ) {
+    this.policy = {
+      gracePeriodMs: 90_000,
+      drainTimeMs: 30_000,
+      minHoldMs: 2_000,
+      quietMs: 1_000,
+      isCallerOnly: false,
+      podName: 'orders-0',
+      services: [],
+      publishedPorts: [],
+      appPorts: [8080],
+      addresses: [POD],
+      isShared: false,
+      ...policy,
+    };
+    this.sidecar = this.newSidecar();
+  }
+
+  /** SIGKILL, and a new process. */
+  restartSidecar() {
+    this.life.isOver = true;
+    this.life = { isOver: false };
+    this.sent.clear();
+    this.seen = new Map();
+    this.sidecar = this.newSidecar();
+    this.sidecar.start();
+  }
+
+  private newSidecar() {
+    const { life } = this;
+    // A killed process never wakes again.
+    const sleep = (ms, signal?) =>
+      this.clock.sleep(ms, signal).then(() => life.isOver && new Promise(() => {}));
     const log = () => {};
     const world = {
-      policy: {
-        gracePeriodMs: 90_000,
-        drainTimeMs: 30_000,
-        minHoldMs: 2_000,
-        quietMs: 1_000,
-        isCallerOnly: false,
-        appPorts: [8080],
-        addresses: [POD],
-        isShared: false,
-        ...policy,
+      policy: this.policy,
+      clock: { ...this.clock, sleep },
+      registry: this.registry(sleep),
+      traffic: this.traffic(sleep),
+      app: this.app,
+      neighbours: {
+        askCaller: async (address) => {
+          await sleep(this.askMs);
+          const declared = this.declared.get(address) ?? 'silent';
+          return typeof declared === 'number' ? { cacheMs: declared } : declared;
+        },
+        swapPollers: async (address, ours) => this.siblings.get(address)?.(ours),
       },
-      clock: this.clock,
-      registry: this.registry(),
-      traffic: this.traffic(),
-      app,
-      askCaller: async (address) => (
-        await this.clock.sleep(this.askMs),
-        this.declared.get(address) ?? 'silent'
-      ),
+      notebook: { read: () => this.notes, write: (notes) => (this.notes = notes) },
       log: { debug: log, info: log, warn: log, error: log },
     };
-    this.lifecycle = new Lifecycle(world, (report) => this.reports.push(report));
+    return new Sidecar(world, (report) => this.reports.push(report));
   }
 
   async started() {
-    this.lifecycle.start();
+    this.sidecar.start();
     await this.pass(5_000);
     return this;
   }
@@ -91,15 +132,15 @@ export class Scene {
   }
 
   async hook() {
-    return (await this.until(this.lifecycle.hook())).value;
+    return (await this.until(this.sidecar.hook())).value;
   }
 
   after(ms, action) {
     this.timers.setTimeout(action, ms);
   }
 
-  subscribe(address, { agent = 'Nacos-Java-Client:v2.4.3', isUdp = false } = {}) {
-    this.subscribers.push({ address, agent, isUdp });
+  subscribe(address, { agent = 'Nacos-Java-Client:v2.4.3', isUdp = false, clients } = {}) {
+    this.subscribers.push({ address, agent, isUdp, clients });
   }
 
   send(address) {
@@ -107,11 +148,11 @@ export class Scene {
   }
 
   acknowledge(address, service = 'orders') {
-    return this.lifecycle.acknowledge(address, this.instance(service));
+    return this.sidecar.acknowledge(address, this.instance(service));
   }
 
   private instance(service) {
-    const { ephemeral } = this;
+    const { ephemeral, metadata } = this;
     const where = {
       namespace: 'public',
       group: 'DEFAULT_GROUP',
@@ -120,22 +161,24 @@ export class Scene {
       ip: POD,
       port: 8080,
     };
-    return { ...where, enabled: true, healthy: true, ephemeral, weight: 1, metadata: {} };
+    return { ...where, enabled: true, healthy: true, ephemeral, weight: 1, metadata };
   }
 
-  private registry(turn?) {
+  private registry(sleep, turn?) {
     const call =
       (work) =>
       async (...args) => {
         await turn?.();
         this.requests.push(this.timers.now);
-        await this.clock.sleep(LATENCY_MS);
+        await sleep(LATENCY_MS);
         if (this.isNacosDown) throw new RegistryError('unreachable', 'Nacos is down');
         return work(...args);
       };
     const write = (kind, standing?) =>
-      call(({ service }) => {
-        this.writes.push({ kind, service, at: this.timers.now });
+      call(({ service }, stamp) => {
+        this.writes.push({ kind, service, at: this.timers.now, listener: this.listener });
+        const until = this.clock.epoch() + 2 * this.policy.gracePeriodMs;
+        if (kind === 'disable') this.mark = { by: this.policy.podName, until, ...stamp };
         if (!standing) return;
         this.after(
           VIEW_LAG_MS,
@@ -152,34 +195,36 @@ export class Scene {
           .filter(([, kind]) => kind !== 'absent')
           .map(([service]) => this.instance(service)),
       ),
-      look: call(({ service }) => {
+      look: call(([{ service }]) => {
         const isListed = this.standings.get(service) === 'enabled';
         this.looks.push({ service, isListed, at: this.timers.now });
-        return { listed: isListed ? this.instance(service) : undefined, isLast: false };
+        const listed = [isListed ? this.instance(service) : undefined];
+        return { listed, siblings: [...this.siblings.keys()], isLast: false };
       }),
-      inspect: call(({ service }) => ({
-        kind: this.standings.get(service),
-        instance: this.instance(service),
-      })),
+      inspect: call(([{ service }]) => [
+        { kind: this.standings.get(service), instance: this.instance(service), mark: this.mark },
+      ]),
       subscribers: call(() => ({ rows: [...this.subscribers] })),
       proveWrite: call(() => {}),
-      disable: async (instance) => {
-        if (!this.writesHang) return write('disable', 'withdrawn')(instance);
-        await this.clock.sleep(5_000);
+      disable: async (instance, stamp) => {
+        if (!this.writesHang) return write('disable', 'withdrawn')(instance, stamp);
+        await sleep(5_000);
         throw new RegistryError('unreachable', 'no answer');
       },
       enable: write('enable', 'enabled'),
       free: write('free'),
       keepMetadata: async () => {},
-      paced: (pace) => this.registry(pace),
+      paced: (pace) => this.registry(sleep, pace),
+      warnings: [],
     };
   }
 
-  private traffic() {
+  private traffic(sleep) {
+    const linkLostAt = () => this.linkLostAt;
     const isUnreadable = () => this.isTrafficUnreadable;
     const sample = async () => {
       const sentSoFar = new Map(this.sent);
-      await this.clock.sleep(LATENCY_MS);
+      await sleep(LATENCY_MS);
       if (this.hasBug) throw new TypeError('a bug');
       if (!isUnreadable()) this.seen = sentSoFar;
     };
@@ -190,15 +235,22 @@ export class Scene {
       get doubt() {
         return isUnreadable() ? 'ss is not installed' : undefined;
       },
+      get linkLostAt() {
+        return linkLostAt();
+      },
+      watch: () => {},
       peers: () =>
-        [...this.seen].map(([address, lastSentAt]) => ({
-          address,
-          lastSentAt,
-          ports: new Set([8080]),
-          isNode: false,
-          isIgnored: false,
-        })),
-      listeners: async () => new Map(this.listener ? [[8080, [this.listener]]] : []),
+        [...this.seen]
+          .filter(([, at]) => this.timers.now - at < 600_000)
+          .map(([address, at]) => ({
+            address,
+            sentAt: new Map([[8080, at]]),
+            isConnected: this.connected.has(address),
+          })),
+      findPingers: async () => [],
+      isRelay: () => false,
+      isIgnored: () => false,
+      listeners: () => (this.hasProc ? new Map(this.listener ? [[8080, [this.listener]]] : []) : undefined),
     };
   }
 }

@@ -1,6 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { askCallerOn } from '../../src/traffic/ask-caller.ts';
-import { Ledger } from '../../src/traffic/ledger.ts';
+import { HttpNeighbours } from '../../src/server/neighbours.ts';
+import { readSettings } from '../../src/settings/settings.ts';
+import { parseTable } from '../../src/traffic/listeners.ts';
+import { PeerActivity } from '../../src/traffic/peer-activity.ts';
+import { ProbeSources } from '../../src/traffic/probe-sources.ts';
 import { parseSocket } from '../../src/traffic/ss.ts';
 
 const NODE = '10.0.0.1';
@@ -33,20 +36,41 @@ describe('a line of ss', () => {
       parseSocket('UNCONN 1 0 10.0.0.5:8080 10.0.1.7:4000 bytes_received:1 segs_in:3')?.hasReceived,
     ).toBe(false);
   });
-
-  test.each(['*:8080 *:*', '0.0.0.0:8080 0.0.0.0:*', '[::]:8080 [::]:*', '[fe80::1]%eth0:8080 [::]:*'])(
-    'gives the port and inode of a listener at %s',
-    (endpoints) => {
-      expect(parseSocket(`LISTEN 0 511 ${endpoints} ino:38211 sk:9`)).toMatchObject({
-        localPort: 8080,
-        inode: '38211',
-      });
-    },
-  );
 });
+
+test('/proc/net/tcp gives the listeners, and says when the connections have begun', () => {
+  const row = (local, state, inode) =>
+    `   0: ${local} 00000000:0000 ${state} 00000000:00000000 00:00000000 00000000  1000        0 ${inode} 1 0`;
+  const rows = [
+    '  sl  local_address rem_address   st',
+    row('0500000A:1F90', '0A', 11),
+    row(`${'0'.repeat(32)}:0050`, '0A', 12),
+    row('0000000000000000FFFF00000500000A:01BB', '0A', 13),
+  ];
+  expect(parseTable(`${rows.join('\n')}\n   3: 05`)).toEqual({
+    isComplete: false,
+    listeners: [
+      { address: '10.0.0.5', port: 8080, inode: '11' },
+      { address: '::', port: 80, inode: '12' },
+      { address: '10.0.0.5', port: 443, inode: '13' },
+    ],
+  });
+  expect(parseTable([...rows, row('0500000A:1F90', '01', 14), ''].join('\n')).isComplete).toBe(true);
+});
+
+function activityWith(probes?, kubelet?) {
+  const sources = new ProbeSources(
+    { addresses: ['10.0.0.5'] },
+    [NODE],
+    readSettings({ probes }, {}).probes?.all,
+  );
+  if (kubelet) sources.noteKubelet(kubelet);
+  return new PeerActivity(sources);
+}
 
 describe('traffic from the node', () => {
   const socket = (fields) => ({
+    state: 'ESTAB',
     peerAddress: NODE,
     peerPort: 40_000,
     localAddress: '10.0.0.5',
@@ -77,6 +101,8 @@ describe('traffic from the node', () => {
       [[socket({ receivedAgoMs: 4_000, answeredAgoMs: undefined }), false, 0]],
       false,
     ],
+    ['two short requests a second', closings(6, 500), true],
+    ['the same through loopback', closings(6, 500, () => ({ peerAddress: '127.0.0.1' })), true],
     ['five short requests a second', closings(10, 200), true],
     ['rare requests of many sizes', closings(4, 60_000, (i) => ({ receivedBytes: 200 + i * 10 })), true],
     ['one upload', closings(1, 0, () => ({ receivedBytes: 9_000 })), true],
@@ -94,23 +120,92 @@ describe('traffic from the node', () => {
       true,
     ],
   ])('%s', (_name, sightings, isCaller) => {
-    const ledger = new Ledger([NODE]);
-    for (const sighting of sightings) ledger.record(...sighting);
-    expect(ledger.recent(sightings.at(-1)[2]).length > 0).toBe(isCaller);
+    expect(findsCaller(activityWith(), sightings)).toBe(isCaller);
+  });
+
+  function findsCaller(activity, sightings) {
+    for (const sighting of sightings) activity.record(...sighting);
+    return activity.recent(sightings.at(-1)[2]).length > 0;
+  }
+
+  const TEN = '8080/health@10s';
+  const proxied = () => ({ peerAddress: '127.0.0.6' });
+  const late = (count, fields) => Array.from({ length: count }, (_, i) => [socket(fields(i)), true, 60_000]);
+
+  test.each([
+    ['its probes', TEN, undefined, closings(50, 10_000), false],
+    [
+      'two probes with one path, each once a second',
+      '8080/a@1s,8080/a@1s',
+      undefined,
+      closings(99, 500),
+      false,
+    ],
+    ['a request every two seconds', TEN, undefined, closings(6, 2_000), true],
+    [
+      'one request of another size',
+      TEN,
+      undefined,
+      closings(3, 10_000, (i) => ({ receivedBytes: i < 2 ? 110 : 150 })),
+      true,
+    ],
+    ['one request to a pod with no probes', 'none', undefined, closings(1, 0), true],
+    ['one request to a port with no probes', '9090/health@10s', undefined, closings(1, 0), true],
+    [
+      'one request through loopback',
+      TEN,
+      undefined,
+      closings(1, 0, () => ({ peerAddress: '127.0.0.1' })),
+      true,
+    ],
+    [
+      'an exec probe',
+      'exec@10s',
+      undefined,
+      closings(9, 10_000, () => ({ peerAddress: '127.0.0.1' })),
+      false,
+    ],
+    ['probes that come the way of its own', TEN, '127.0.0.6', closings(9, 10_000, proxied), false],
+    ['the node, when probes come another way', TEN, '127.0.0.6', closings(1, 0), true],
+    ['a proxy, when the probes are not known', undefined, '127.0.0.6', closings(1, 0, proxied), true],
+    [
+      'probes that a starved app answers all at once',
+      '8080/a@1s',
+      undefined,
+      late(9, (i) => ({ receivedAgoMs: 9_000 - i * 1_000 })),
+      false,
+    ],
+    [
+      'probes that a starved kubelet is slow to close',
+      TEN,
+      undefined,
+      closings(9, 10_000, (i) => ({ answeredAgoMs: 2_000 * (i + 1) })),
+      false,
+    ],
+    [
+      'probes that a stalled sidecar hears of late',
+      '8080/a@1s',
+      undefined,
+      late(9, () => ({})).map((each) => [...each, false]),
+      false,
+    ],
+  ])('with --probes: %s', (_name, probes, kubelet, sightings, isCaller) => {
+    expect(findsCaller(activityWith(probes, kubelet), sightings)).toBe(isCaller);
   });
 
   test('from elsewhere, one short request is remembered for ten minutes', () => {
-    const ledger = new Ledger([NODE]);
-    ledger.record(socket({ peerAddress: '10.0.1.7' }), true, 0);
-    expect(ledger.recent(599_000)).toHaveLength(1);
-    expect(ledger.recent(601_000)).toHaveLength(0);
+    const activity = activityWith();
+    activity.record(socket({ peerAddress: '10.0.1.7' }), true, 0);
+    expect(activity.recent(599_000)).toHaveLength(1);
+    expect(activity.recent(601_000)).toHaveLength(0);
   });
 });
 
 test.each(['169.254.0.1', 'fe80::1', '0.0.0.0', '224.0.0.1', 'example.invalid', '127.0.0.1', '127.0.0.2'])(
   'a subscriber that reports %s is not asked for its cache',
   async (address) => {
-    const ask = askCallerOn(() => expect.fail('a URL was built'), ['127.0.0.2']);
-    expect(await ask(address)).toBe('none');
+    const neighbours = new HttpNeighbours(() => expect.fail('a URL was built'), ['127.0.0.2']);
+    expect(await neighbours.askCaller(address)).toMatch(/^(silent|itself)$/);
+    expect(await neighbours.swapPollers(address, {})).toBeUndefined();
   },
 );

@@ -97,9 +97,13 @@ describe.concurrent('an app that lives on', () => {
     await expectInService(expect, app);
   });
 
-  test('is back when its sidecar is killed in mid-hold and started', async ({ scene, expect }) => {
-    const { app, sidecar } = await scene.pod({ 'min-hold': '50s' });
+  test('is back after twice the grace period when its sidecar is killed in mid-hold', async ({
+    scene,
+    expect,
+  }) => {
+    const { app, sidecar } = await scene.pod({ ...SHORT_GRACE, 'min-hold': '4s' });
     const { losses } = await scene.traffic(app);
+    const hookedAt = Date.now();
     const hook = scene.hook(sidecar);
     await sidecar.untilState('holding');
     await sidecar.kill();
@@ -108,6 +112,7 @@ describe.concurrent('an app that lives on', () => {
     const next = await scene.startSidecar(app);
 
     await expectInService(expect, app);
+    expect(Date.now() - hookedAt).toBeGreaterThanOrEqual(10_000);
     expect((await scene.stopApp({ app, sidecar: next })).outcome).toBe('clean');
     expect(await losses()).toEqual([]);
     await expectAddressFreed(expect, { app, sidecar: next });

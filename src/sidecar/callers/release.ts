@@ -1,13 +1,16 @@
 /** When the app may be released, given what is known now. Pure. */
-import { seconds } from '../duration.ts';
-import { assumedHold, fullHoldMs, GRPC_DELIVERY_MS, holdOf, type Caller, type Hold } from './holds.ts';
-import type { Policy } from '../model/ports.ts';
+import { seconds } from '../../duration.ts';
+import { budgetMs, GRPC_DELIVERY_MS } from '../../model/grace-period.ts';
+import type { Policy } from '../../model/ports.ts';
+import { assumedHold, fullHoldMs, holdOf, type Caller, type Hold } from './holds.ts';
 
 /** How late a request may be before it disproves a short hold. */
 const TOLERANCE_MS = 1_000;
 const MAX_EXTRA_QUIETS = 4;
-/** Kept back from the deadline: the hook arrives a little after the grace period has begun. */
-const DEADLINE_MARGIN_MS = 300;
+/** Samples see only part of a pause, and the next one may be longer. */
+const SILENCES_PER_PAUSE = 2.5;
+/** The most that its rhythm adds for a caller that has kept to its hold. */
+const MAX_RHYTHM_MS = 4_500;
 
 export interface Facts {
   readonly startedAt: number;
@@ -33,21 +36,6 @@ export interface Verdict {
   readonly holds: readonly CallerHold[];
 }
 
-/** The time from the hook to the deadline. */
-export function budgetMs({ gracePeriodMs, drainTimeMs }: Policy): number {
-  return gracePeriodMs - drainTimeMs;
-}
-
-/** The longest that a hook is held. */
-export function longestHoldMs(policy: Policy): number {
-  return Math.max(budgetMs(policy) - DEADLINE_MARGIN_MS, 0);
-}
-
-/** By this time after a hook, an app that still listens is not being stopped. */
-export function overdueMs({ gracePeriodMs }: Policy): number {
-  return 2 * gracePeriodMs;
-}
-
 export function judge(facts: Facts, policy: Policy): Verdict {
   const holds = facts.callers.map((caller) => callerHold(caller, facts.confirmedAt, policy));
   if (facts.doubt !== undefined && !policy.isCallerOnly) {
@@ -64,31 +52,42 @@ export function judge(facts: Facts, policy: Policy): Verdict {
 }
 
 function callerHold(caller: Caller, confirmedAt: number, policy: Policy): CallerHold {
-  const { address, subscriptions, lastSentAt = -Infinity, informedAt = -Infinity } = caller;
+  const { address, subscriptions, lastSentAt = -Infinity, informedAt = -Infinity, pauseMs = 0 } = caller;
   const from = caller.hasAcknowledged ? confirmedAt : Math.max(confirmedAt, informedAt);
   const hold: Hold = policy.isCallerOnly
     ? { holdMs: 0, source: 'setting', reason: 'this pod is not in Nacos' }
     : holdOf(caller, policy.callerCacheMs);
   const identity = { address, agent: subscriptions[0]?.agent };
+  // Its list has no age limit until it is back in Nacos.
+  if (hold.source === 'cut-off' && caller.cutOff === 'alive')
+    return { ...identity, ...hold, holdMs: budgetMs(policy), endsAt: from + budgetMs(policy) };
+
+  const gaveWord = hold.source === 'declared' || hold.source === 'ack';
   const silentAt = lastSentAt + policy.quietMs;
+  const outOfRhythmAt = lastSentAt + pauseMs * SILENCES_PER_PAUSE;
   const lateMs = lastSentAt - from - Math.max(hold.holdMs, GRPC_DELIVERY_MS);
-  if (lateMs <= 0) return { ...identity, ...hold, endsAt: Math.max(from + hold.holdMs, silentAt) };
+  if (lateMs <= 0) {
+    const dueAt = from + hold.holdMs;
+    const isCaching = !gaveWord && lastSentAt > from + GRPC_DELIVERY_MS;
+    const rhythmAt = isCaching ? Math.min(outOfRhythmAt, dueAt + MAX_RHYTHM_MS) : dueAt;
+    return { ...identity, ...hold, endsAt: Math.max(dueAt, silentAt, rhythmAt) };
+  }
 
   // Its hold was wrong, and one pause for garbage collection would pass for the usual silence.
   const isUdp = subscriptions.some((subscription) => subscription.isUdp);
   const isDisproved = lateMs > TOLERANCE_MS && !policy.isCallerOnly;
   const fullMs = isDisproved ? fullHoldMs(isUdp, policy.callerCacheMs) : 0;
   const extraQuietMs = Math.min(lateMs / 2, policy.quietMs * MAX_EXTRA_QUIETS);
-  const endsAt = Math.max(from + fullMs, silentAt + extraQuietMs);
-  const gaveWord = hold.source === 'declared' || hold.source === 'ack';
+  const endsAt = Math.max(from + fullMs, silentAt + extraQuietMs, outOfRhythmAt);
+  const advice = gaveWord
+    ? 'its cache is longer than it says: look for a value in Nacos Config or a second client'
+    : 'raise --caller-cache to its real cache time, or name it in --ignore-peers if it does not use Nacos';
   return {
     ...identity,
     source: hold.source,
     holdMs: Math.round(endsAt - from),
     reason: `${hold.reason}, but it still sent ${seconds(lastSentAt - from)} after the withdrawal`,
-    advice: gaveWord
-      ? 'its cache is longer than it says: look for a value in Nacos Config or a second client'
-      : 'raise --caller-cache to its real cache time, or name it in --ignore-peers if it does not use Nacos',
+    advice: hold.source === 'cut-off' ? hold.advice : advice,
     outlasted: true,
     endsAt,
   };

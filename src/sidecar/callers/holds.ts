@@ -1,16 +1,10 @@
 /** How long each caller may keep routing to an instance after it has left the subscribers' view. Pure. */
-import { seconds } from '../duration.ts';
+import { seconds } from '../../duration.ts';
+import { DEFAULT_CACHE_MS, GRPC_DELIVERY_MS, UDP_DELIVERY_MS } from '../../model/grace-period.ts';
 
-export const GRPC_DELIVERY_MS = 1_000;
-/** A UDP push may be lost, and the client then polls after 10 s. */
-export const UDP_DELIVERY_MS = 11_000;
-/** Spring Cloud LoadBalancer's, the longest of the stock callers. */
-export const DEFAULT_CACHE_MS = 35_000;
 const OTHER_SDK_CACHE_MS = 10_000;
-/** Room for the withdrawal before a hold, and for the last silence after it. */
-export const MARGIN_MS = 2_000;
 
-export type HoldSource = 'declared' | 'setting' | 'dubbo' | 'sdk' | 'default' | 'ack' | 'assumed';
+export type HoldSource = 'declared' | 'setting' | 'dubbo' | 'sdk' | 'default' | 'ack' | 'cut-off' | 'assumed';
 
 export interface Subscription {
   readonly agent: string;
@@ -21,11 +15,17 @@ export interface Subscription {
 export interface Caller {
   readonly address: string;
   readonly subscriptions: readonly Subscription[];
+  /** It also calls a port whose service it does not subscribe to. */
+  readonly polls?: boolean;
   readonly declaredMs?: number;
   readonly hasAcknowledged?: boolean;
   readonly lastSentAt?: number;
   /** Set when it may have heard of the withdrawal later than the others. */
   readonly informedAt?: number;
+  /** Nacos has stopped listing it, so it may not hear of the withdrawal. `alive`: it has not simply gone. */
+  readonly cutOff?: 'alive' | 'or-gone';
+  /** The longest silence after which it has sent again. */
+  readonly pauseMs?: number;
 }
 
 export interface Hold {
@@ -45,6 +45,14 @@ export function holdOf(caller: Caller, callerCacheMs: number | undefined): Hold 
   if (caller.hasAcknowledged) return { holdMs: 0, source: 'ack', reason: 'acknowledged the removal' };
   const { cacheMs, reason, ...rest } = cacheOf(caller, callerCacheMs);
   const isUdp = caller.subscriptions.some((subscription) => subscription.isUdp);
+  if (caller.cutOff) {
+    return {
+      holdMs: Math.max(fullHoldMs(isUdp, callerCacheMs), deliveryMs(isUdp) + cacheMs),
+      source: 'cut-off',
+      reason: `its subscription has vanished, so it ${caller.cutOff === 'alive' ? 'is' : 'may be'} cut off from Nacos`,
+      advice: "check that caller's connection to Nacos",
+    };
+  }
   return {
     holdMs: deliveryMs(isUdp) + cacheMs,
     reason: isUdp ? `${reason}, and a 1.x client may miss its push` : reason,
@@ -68,18 +76,13 @@ export function assumedHold(why: string, isUdp: boolean, callerCacheMs: number |
   };
 }
 
-/** The least time between the hook and the deadline with which the sidecar starts. */
-export function leastBudgetMs(callerCacheMs: number | undefined, minHoldMs = 0): number {
-  return Math.max(GRPC_DELIVERY_MS + (callerCacheMs ?? DEFAULT_CACHE_MS + MARGIN_MS), minHoldMs);
-}
-
 function deliveryMs(isUdp: boolean): number {
   return isUdp ? UDP_DELIVERY_MS : GRPC_DELIVERY_MS;
 }
 
-function cacheOf({ declaredMs, subscriptions }: Caller, callerCacheMs: number | undefined): Cache {
+function cacheOf({ declaredMs, subscriptions, polls }: Caller, callerCacheMs: number | undefined): Cache {
   if (declaredMs !== undefined) {
-    // `inject --short-caches` declares for the whole pod, but shortens only Spring Cloud's caches.
+    // A pod declares one time for all its calls, and that rarely covers Dubbo's.
     if (declaredMs < DUBBO.cacheMs && subscriptions.some((subscription) => subscription.isDubbo))
       return DUBBO;
     return { cacheMs: declaredMs, source: 'declared', reason: `declares a ${seconds(declaredMs)} cache` };
@@ -91,7 +94,7 @@ function cacheOf({ declaredMs, subscriptions }: Caller, callerCacheMs: number | 
       reason: `--caller-cache is ${seconds(callerCacheMs)}`,
     };
   }
-  if (subscriptions.length === 0) {
+  if (subscriptions.length === 0 || polls) {
     return {
       cacheMs: DEFAULT_CACHE_MS,
       source: 'default',

@@ -1,0 +1,88 @@
+import { Client } from 'undici';
+import * as v from 'valibot';
+import { canonicalIp, hostPort, isHostAddress, LOOPBACK } from '../address.ts';
+import { MAX_DURATION_MS } from '../duration.ts';
+import { exchange, ExchangeError, parseJson, type Reply } from '../http.ts';
+import type { Declaration, Neighbours, PollerList } from '../model/ports.ts';
+
+const TIMEOUT_MS = 500;
+const MAX_REPLY_BYTES = 4_096;
+/** An asker names itself here, and a sidecar that reads its own name answers with this status. */
+export const ASKER_HEADER = 'nacos-prestop-asker';
+export const LOOP_DETECTED = 508;
+
+const DeclarationBody = v.object({
+  cacheMs: v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(MAX_DURATION_MS))),
+  shared: v.optional(v.boolean()),
+});
+
+export const PollerListBody = v.object({
+  namespace: v.string(),
+  group: v.string(),
+  service: v.string(),
+  pollers: v.array(
+    v.object({
+      address: v.pipe(
+        v.string(),
+        v.check((address) => canonicalIp(address) === address),
+      ),
+      agoMs: v.pipe(v.number(), v.finite(), v.minValue(0)),
+    }),
+  ),
+});
+
+/** An address is whatever its owner told Nacos, so requests go only to our own port number. */
+export class HttpNeighbours implements Neighbours {
+  /** Tells this process from the others. It is no secret. */
+  readonly id = Math.random().toString(36).slice(2);
+
+  constructor(
+    private readonly port: () => number,
+    private readonly ownAddresses: readonly string[],
+  ) {}
+
+  async askCaller(address: string): Promise<Declaration> {
+    if (this.isOwn(address)) return 'itself';
+    const reply = await this.send(address, '/caller');
+    if (reply === undefined) return 'silent';
+    if (reply.status === LOOP_DETECTED) return 'itself';
+    const body = parseJson(reply.text);
+    if (!v.is(DeclarationBody, body)) return {};
+    return { cacheMs: reply.status === 200 ? body.cacheMs : undefined, isShared: body.shared };
+  }
+
+  async swapPollers(address: string, ours: PollerList): Promise<PollerList | undefined> {
+    const reply = this.isOwn(address)
+      ? undefined
+      : await this.send(address, '/pollers', JSON.stringify(ours));
+    const body = reply?.status === 200 ? parseJson(reply.text) : undefined;
+    return v.is(PollerListBody, body) ? body : undefined;
+  }
+
+  private isOwn(address: string): boolean {
+    return this.ownAddresses.includes(address) || LOOPBACK.includes(address);
+  }
+
+  /** Undefined if nothing answers. */
+  private async send(address: string, path: string, body?: string): Promise<Reply | undefined> {
+    if (canonicalIp(address) !== address || !isHostAddress(address)) return undefined;
+    const url = new URL(`http://${hostPort(address, this.port())}${path}`);
+    const dispatcher = new Client(url.origin, { connectTimeout: TIMEOUT_MS });
+    try {
+      return await exchange(url, {
+        dispatcher,
+        method: body === undefined ? 'GET' : 'POST',
+        headers: { [ASKER_HEADER]: this.id },
+        body,
+        timeoutMs: TIMEOUT_MS,
+        maxBytes: MAX_REPLY_BYTES,
+      });
+    } catch (error) {
+      return error instanceof ExchangeError && error.kind === 'too-large'
+        ? { status: 413, text: '' }
+        : undefined;
+    } finally {
+      void dispatcher.destroy();
+    }
+  }
+}

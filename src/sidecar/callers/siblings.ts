@@ -1,0 +1,78 @@
+import pLimit from 'p-limit';
+import { serviceKey } from '../../model/names.ts';
+import type { PollerList, ServiceId, World } from '../../model/ports.ts';
+import type { Registrations } from '../registrations.ts';
+import type { Poller, Pollers } from './pollers.ts';
+
+/** Any one poller gives the full hold, so the latest few are enough, and a list fits a request's 2 KiB. */
+export const MAX_SHARED = 20;
+/** In a larger service the lists spread from sibling to sibling. */
+const MAX_ASKED = 64;
+const ASKS_AT_ONCE = 32;
+
+/** Swaps lists of pollers with the sidecars of the service's other instances. */
+export class Siblings {
+  private readonly byService = new Map<string, { service: ServiceId; addresses: readonly string[] }>();
+  private readonly limit = pLimit(ASKS_AT_ONCE);
+
+  constructor(
+    private readonly world: World,
+    private readonly registrations: Registrations,
+    private readonly pollers: Pollers,
+    private readonly isWorthSharing: (poller: Poller) => boolean,
+  ) {}
+
+  note(service: ServiceId, addresses: readonly string[]): void {
+    if (addresses.length === 0) this.byService.delete(serviceKey(service));
+    else this.byService.set(serviceKey(service), { service, addresses });
+  }
+
+  async swap(): Promise<void> {
+    // Traffic tells ports apart, not services, so one question to a sibling serves all services on a port.
+    const questions = new Map<string, { address: string; service: ServiceId; order: number }>();
+    for (const { service, addresses } of this.byService.values()) {
+      const ports = this.portsOf(service).join();
+      for (const address of addresses)
+        questions.set(`${address} ${ports}`, { address, service, order: Math.random() });
+    }
+    const chosen = [...questions.values()].sort((a, b) => a.order - b.order).slice(0, MAX_ASKED);
+    await this.limit.map(chosen, async ({ address, service }) => {
+      const theirs = await this.world.neighbours.swapPollers(address, this.listFor(service));
+      if (theirs) this.learn({ ...service, pollers: theirs.pollers });
+    });
+  }
+
+  /** A sibling's side of `swap`. Undefined if this pod has no such service. */
+  answer(theirs: PollerList): PollerList | undefined {
+    if (this.registrations.of(theirs).length === 0) return undefined;
+    const ours = this.listFor(theirs);
+    this.learn(theirs);
+    return ours;
+  }
+
+  private listFor({ namespace, group, service }: ServiceId): PollerList {
+    const ports = new Set(this.portsOf({ namespace, group, service }, true));
+    const now = this.world.clock.now();
+    const pollers = this.pollers.all
+      .filter((poller) => ports.has(poller.port) && this.isWorthSharing(poller))
+      .sort((a, b) => b.at - a.at)
+      .slice(0, MAX_SHARED)
+      // Rounded up by more than a swap may take, so that a poller never grows younger on its way.
+      .map(({ address, at }) => ({ address, agoMs: Math.ceil(now - at) + 1_000 }));
+    return { namespace, group, service, pollers };
+  }
+
+  private learn(list: PollerList): void {
+    const now = this.world.clock.now();
+    const [port] = this.portsOf(list);
+    if (port === undefined) return;
+    for (const { address, agoMs } of list.pollers) this.pollers.note({ address, port, at: now - agoMs });
+  }
+
+  private portsOf(service: ServiceId, withMetadata = false): number[] {
+    const { registrations } = this;
+    return registrations
+      .of(service)
+      .flatMap((each) => (withMetadata ? registrations.portsOf(each) : registrations.localPorts(each)));
+  }
+}

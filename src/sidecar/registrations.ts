@@ -1,0 +1,159 @@
+import { registrationKey, serviceKey, uniqueBy } from '../model/names.ts';
+import type { Instance, Registration, Registry, ServiceId, World } from '../model/ports.ts';
+import { isDubboOnly, portsInMetadata } from './metadata.ts';
+
+/** Callers may still hold a registration that has gone, so it is remembered as long as a peer is. */
+const REMEMBER_GONE_MS = 600_000;
+
+interface Entry {
+  readonly registration: Registration;
+  goneAt?: number;
+  /** It was made while this sidecar watched, so it is no leftover of an earlier pod. */
+  isWitnessed: boolean;
+  /** Its instance has been read. */
+  isNoted?: boolean;
+  isDubbo?: boolean;
+  extraPorts?: readonly number[];
+}
+
+/** Worked out once per change, since a pod may have thousands of registrations. */
+interface Index {
+  readonly all: readonly Registration[];
+  readonly services: readonly ServiceId[];
+  readonly byService: ReadonlyMap<string, readonly Registration[]>;
+  readonly byPort: ReadonlyMap<number, readonly Registration[]>;
+}
+
+/** What is, or lately was, registered at the pod's addresses. */
+export class Registrations {
+  private readonly entries = new Map<string, Entry>();
+  private cached?: Index;
+  private hasSearched = false;
+  private latestNewAt?: number;
+
+  constructor(private readonly world: World) {}
+
+  get all(): readonly Registration[] {
+    return this.index.all;
+  }
+
+  get services(): readonly ServiceId[] {
+    return this.index.services;
+  }
+
+  /** When the latest was first found. Unset until the app has registered. */
+  get grewAt(): number | undefined {
+    return this.latestNewAt;
+  }
+
+  /** The ports on which the app takes calls: those it was given, those it registered, those in its metadata. */
+  get calledPorts(): ReadonlySet<number> {
+    return new Set([...this.world.policy.appPorts, ...this.index.byPort.keys()]);
+  }
+
+  of(service: ServiceId): readonly Registration[] {
+    return this.index.byService.get(serviceKey(service)) ?? [];
+  }
+
+  /** Those through which a caller may have found this local port. */
+  leadingTo(port: number): readonly Registration[] {
+    return this.index.byPort.get(port) ?? [];
+  }
+
+  /** Where the app listens for a registration. A published port is not open inside the container. */
+  localPorts({ port }: Registration): readonly number[] {
+    const { policy, traffic } = this.world;
+    if (!policy.publishedPorts.includes(port)) return [port];
+    const own = policy.appPorts.length > 0 ? policy.appPorts : [...(traffic.listeners(0)?.keys() ?? [])];
+    return own.includes(port) || own.length === 0 ? [port] : own;
+  }
+
+  /** The same, and the ports in its metadata. */
+  portsOf(registration: Registration): number[] {
+    const extraPorts = this.entries.get(registrationKey(registration))?.extraPorts ?? [];
+    return [...new Set([...this.localPorts(registration), ...extraPorts])];
+  }
+
+  /** Returns what is registered now. */
+  async discover(thorough: boolean, registry: Registry = this.world.registry): Promise<Registration[]> {
+    if (this.world.policy.isCallerOnly) return [];
+    const isWitness = this.hasSearched;
+    const isComplete = thorough || !isWitness;
+    const found = new Map((await registry.discover(isComplete)).map((each) => [registrationKey(each), each]));
+    const now = this.world.clock.now();
+    for (const [key, entry] of isComplete ? this.entries : []) {
+      if (found.has(key)) continue;
+      entry.goneAt ??= now;
+      if (now - entry.goneAt > REMEMBER_GONE_MS) this.change(() => this.entries.delete(key));
+    }
+    for (const [key, registration] of found) {
+      const entry = this.entries.get(key);
+      if (entry === undefined) {
+        this.change(() => this.entries.set(key, { registration, isWitnessed: isWitness }));
+        this.latestNewAt = now;
+      } else if (entry.goneAt !== undefined) {
+        Object.assign(entry, { goneAt: undefined, isWitnessed: true, isNoted: false });
+      }
+    }
+    this.hasSearched = true;
+    return [...found.values()];
+  }
+
+  note(instance: Instance): void {
+    const entry = this.entries.get(registrationKey(instance));
+    if (entry === undefined) return;
+    const extraPorts = portsInMetadata(instance);
+    if (extraPorts.join() !== (entry.extraPorts ?? []).join()) this.cached = undefined;
+    Object.assign(entry, { isNoted: true, isDubbo: isDubboOnly(instance), extraPorts });
+  }
+
+  /** A marker that it shows after this is no leftover of an earlier pod. */
+  noteUnmarked(registration: Registration, isPresent: boolean): void {
+    const entry = this.entries.get(registrationKey(registration));
+    if (entry) Object.assign(entry, { isWitnessed: true, isNoted: isPresent });
+  }
+
+  /** Those whose instance has not been seen yet. Discovery finds a registration before the lists show it. */
+  unnoted(registrations: readonly Registration[]): Registration[] {
+    return registrations.filter((registration) => !this.entries.get(registrationKey(registration))?.isNoted);
+  }
+
+  forgetNotes(): void {
+    for (const entry of this.entries.values()) entry.isNoted = false;
+  }
+
+  isWitnessed(registration: Registration): boolean {
+    return this.entries.get(registrationKey(registration))?.isWitnessed === true;
+  }
+
+  isDubbo(registration: Registration): boolean {
+    return (
+      registration.service.startsWith('providers:') ||
+      this.entries.get(registrationKey(registration))?.isDubbo === true
+    );
+  }
+
+  private change(action: () => unknown): void {
+    action();
+    this.cached = undefined;
+  }
+
+  private get index(): Index {
+    if (this.cached) return this.cached;
+    const byService = new Map<string, Registration[]>();
+    const byPort = new Map<number, Registration[]>();
+    for (const { registration } of this.entries.values()) {
+      append(byService, serviceKey(registration), registration);
+      for (const port of this.portsOf(registration)) append(byPort, port, registration);
+    }
+    const all = Array.from(this.entries.values(), ({ registration }) => registration);
+    this.cached = { all, services: uniqueBy(all, serviceKey), byService, byPort };
+    return this.cached;
+  }
+}
+
+function append<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
+  const list = lists.get(key);
+  if (list) list.push(value);
+  else lists.set(key, [value]);
+}

@@ -1,0 +1,70 @@
+import { toBatches } from '../../model/names.ts';
+import type { Registration } from '../../model/ports.ts';
+import { inParallel } from '../../waiting.ts';
+import type { Knowledge } from '../knowledge.ts';
+
+const POLL_MS = 400;
+const SLOW_POLL_MS = 2_000;
+/** A wait that has gone on for a minute asks Nacos once a second, one of ten minutes every ten. */
+const BACKOFF_DIVISOR = 60;
+const MAX_BACKOFF_MS = 20_000;
+const REINSPECT_MS = 2_000;
+/** Enough to meet the siblings of an app, without a request for each of its interfaces. */
+const MAX_LOOKS = 16;
+
+export type Found = 'nothing' | 'more' | 'same';
+
+/** Follows a starting app, and restores what it inherits. Returns when it is registered and nothing is left. */
+export async function awaitRegistration(known: Knowledge, signal: AbortSignal): Promise<void> {
+  const { app, registrations, restores } = known;
+  const { clock } = known.world;
+  let askedAt = -Infinity;
+  let forgotAt = -Infinity;
+
+  while (!signal.aborted && !app.isStopping) {
+    const backoffMs = Math.min((clock.now() - app.look().since) / BACKOFF_DIVISOR, MAX_BACKOFF_MS);
+    const expectsNews = app.listens !== 'no' || restores.instances.length > 0;
+    if (askedAt < app.since || clock.now() - askedAt >= Math.max(backoffMs, expectsNews ? 0 : SLOW_POLL_MS)) {
+      askedAt = clock.now();
+      if (forgotAt < app.since || (restores.isWary && askedAt - forgotAt > REINSPECT_MS)) {
+        registrations.forgetNotes();
+        forgotAt = askedAt;
+      }
+      const found = await lookAround(known, signal);
+      const isSettled = restores.instances.length === 0 && !restores.isWary;
+      if (found === 'same' && isSettled && app.listens !== 'no') return;
+    }
+    await clock.sleep(Math.min(Math.max(backoffMs, POLL_MS), SLOW_POLL_MS), signal);
+  }
+}
+
+/** Finds new registrations, restores them if they have inherited a disable, and meets their callers. */
+export async function lookAround(known: Knowledge, signal: AbortSignal): Promise<Found> {
+  const { registrations, restores, access, app } = known;
+  const restore = (): Promise<void> => restores.restore('the app listens on its port', signal);
+  try {
+    // What is pending already must not wait for a discovery that fails.
+    const [found] = await Promise.all([access.checkDiscovery(registrations.discover(false)), restore()]);
+    const fresh = registrations.unnoted(found);
+    await known.inspectAll(fresh);
+    if (fresh.length > 0) app.look();
+    if (fresh.some((registration) => restores.has(registration))) await restore();
+    if (fresh.length > 0 || access.status !== 'ok') await access.check(known.proveWrites());
+    if (fresh.length === 0) return found.length > 0 ? 'same' : 'nothing';
+    await meetCallers(known, signal);
+    return 'more';
+  } catch (error) {
+    access.note(error);
+    return 'nothing';
+  }
+}
+
+async function meetCallers(known: Knowledge, signal: AbortSignal): Promise<void> {
+  const { callers, registrations } = known;
+  const services = callers.subscribers.unreadSince(registrations.services, 0);
+  const unmet: Registration[] = services.flatMap((service) => registrations.of(service));
+  if (unmet.length === 0) return;
+  await inParallel(toBatches(unmet).slice(0, MAX_LOOKS), (batch) => known.look(batch));
+  // In a rollout the old pods stop as soon as this one is ready, and what they know goes with them.
+  await Promise.all([callers.swapWithSiblings(), callers.subscribers.read(services, signal)]);
+}

@@ -1,0 +1,282 @@
+import { setMaxListeners } from 'node:events';
+import pLimit from 'p-limit';
+import { canonicalHost } from '../../address.ts';
+import { messageOf } from '../../errors.ts';
+import { batchKey, registrationKey } from '../../model/names.ts';
+import type { Acknowledgement, Batch, Instance, Registration } from '../../model/ports.ts';
+import { inParallel, REGISTRY_CALLS_AT_ONCE, within, type Bell } from '../../waiting.ts';
+import { FRESH_MS } from '../app-watch.ts';
+import type { Knowledge } from '../knowledge.ts';
+import { WRITE_LAG_MS } from '../pending-restores.ts';
+
+/** Nacos 2 shows a change after 500 to 600 ms, so an earlier read-back is wasted. */
+const FIRST_READ_BACK_MS = 450;
+const READ_BACK_MS = 40;
+const RECHECK_MS = 500;
+const RECHECK_MS_PER_REGISTRATION = 10;
+const RETRY_MS = 300;
+const REDISCOVER_MS = 2_000;
+const REINSPECT_MS = 10_000;
+/** How long each part of going offline may delay the disable: the look before, the call, its effect. */
+const OFFLINE_STEP_MS = 1_000;
+
+const LOST = 'Nacos has lost the registration, so it may have lost subscribers too';
+
+interface Entry {
+  readonly registration: Registration;
+  readonly acknowledgedBy: Set<string>;
+  /** As subscribers last saw it, until its disable has been checked. */
+  before?: Instance;
+  wroteAt?: number;
+}
+
+/** The entries that one request reads. */
+interface Group {
+  readonly entries: [Entry, ...Entry[]];
+  isLast?: boolean;
+  inspectedAt?: number;
+}
+
+/** What a withdrawal asks of its shutdown. */
+export interface Intent {
+  /** Whether the release leads to the app's end. */
+  readonly stopsApp: boolean;
+  /** False once a write could hit the app's successor. */
+  mayWrite(): boolean;
+}
+
+/** Takes every registration out of the subscribers' view, and keeps it out. */
+export class Withdrawal {
+  private readonly entries = new Map<string, Entry>();
+  private readonly groups = new Map<string, Group>();
+  /** The entries that a node may still be handing out. */
+  private readonly unhidden = new Set<Entry>();
+  private readonly limit = pLimit(REGISTRY_CALLS_AT_ONCE);
+  /** The latest failure of each kind of step. */
+  private readonly problems = new Map<string, string>();
+  private firstDoubt?: string;
+  private hasAskedApp = false;
+  private discoveredAt?: number;
+  private hiddenAt?: number;
+  private writesFrom = Infinity;
+
+  constructor(
+    private readonly known: Knowledge,
+    private readonly intent: Intent,
+    private readonly signal: AbortSignal,
+    private readonly bell: Bell,
+  ) {
+    // Each service sleeps on it.
+    setMaxListeners(0, signal);
+  }
+
+  /** Unset unless all registrations are known and none is listed. */
+  get confirmedAt(): number | undefined {
+    if (this.discoveredAt === undefined || this.unhidden.size > 0) return undefined;
+    return this.hiddenAt ?? this.discoveredAt;
+  }
+
+  /** Why a caller may have been given the instance, or may not have heard of its removal. */
+  get doubt(): string | undefined {
+    return this.firstDoubt;
+  }
+
+  get wentOffline(): boolean {
+    return this.hasAskedApp;
+  }
+
+  get warnings(): string[] {
+    if (this.problems.size > 0 || this.confirmedAt !== undefined) return [...this.problems.values()];
+    const isListed = [...this.entries.values()].some(({ wroteAt }) => wroteAt !== undefined);
+    return [isListed ? 'Nacos took the write, but still lists the instance' : 'Nacos has not answered'];
+  }
+
+  get lastInstances(): Registration[] {
+    return [...this.groups.values()]
+      .filter(({ isLast }) => isLast)
+      .map(({ entries }) => entries[0].registration);
+  }
+
+  /** Runs until the signal aborts. `asksApp` says whether the app should deregister itself first. */
+  async keep(asksApp: Promise<boolean>): Promise<void> {
+    const { clock, registry, policy } = this.known.world;
+    if (!policy.isCallerOnly) await this.attempt('refresh', () => registry.refresh());
+    this.track(this.known.registrations.all);
+    const discovering = this.keepDiscovering();
+    if (await asksApp) await this.goOffline();
+    this.writesFrom = clock.now() + (this.hasAskedApp ? OFFLINE_STEP_MS : 0);
+    await discovering;
+  }
+
+  /** False if it names no registration of this pod. */
+  acknowledge(source: string, acknowledgement: Acknowledgement): boolean {
+    const named = this.known.registrations
+      .of(acknowledgement)
+      .filter(
+        ({ ip, port }) =>
+          port === acknowledgement.port && canonicalHost(ip) === canonicalHost(acknowledgement.ip),
+      )
+      .flatMap((registration) => this.entries.get(registrationKey(registration)) ?? []);
+    for (const entry of named) entry.acknowledgedBy.add(source);
+    return named.length > 0;
+  }
+
+  readonly hasAcknowledged = (address: string, registration: Registration): boolean =>
+    this.entries.get(registrationKey(registration))?.acknowledgedBy.has(address) === true;
+
+  private async goOffline(): Promise<void> {
+    const { clock, app } = this.known.world;
+    // What was enabled beforehand tells the app's own disable from an operator's.
+    const isUnseen = ({ before }: Entry): boolean => before === undefined;
+    const giveUpAt = clock.now() + OFFLINE_STEP_MS;
+    const isEarly = (): boolean =>
+      this.entries.size === 0 ||
+      [...this.unhidden].some(isUnseen) ||
+      this.known.restores.comebacksShowBy === Infinity;
+    while (clock.now() < giveUpAt && isEarly()) await clock.sleep(READ_BACK_MS / 4);
+    this.hasAskedApp = true;
+    await within(
+      clock,
+      OFFLINE_STEP_MS,
+      this.attempt('offline', async () => app.goOffline?.()),
+    );
+  }
+
+  private async keepDiscovering(): Promise<void> {
+    const { registrations, app, world } = this.known;
+    while (!this.signal.aborted) {
+      const isDone = await this.attempt('discover', async () => {
+        const isFirst = this.discoveredAt === undefined;
+        const found = await registrations.discover(isFirst);
+        const isLost = isFirst && found.length === 0 && this.entries.size > 0 && app.isSameApp !== 'no';
+        if (isLost && !this.hasAskedApp) this.firstDoubt ??= LOST;
+        this.track(found);
+        this.discoveredAt ??= world.clock.now();
+        this.bell.ring();
+      });
+      await world.clock.sleep(isDone ? Math.max(REDISCOVER_MS, this.recheckMs) : RETRY_MS, this.signal);
+    }
+  }
+
+  private get recheckMs(): number {
+    return Math.max(RECHECK_MS, this.entries.size * RECHECK_MS_PER_REGISTRATION);
+  }
+
+  private track(registrations: readonly Registration[]): void {
+    for (const registration of registrations) {
+      if (this.entries.has(registrationKey(registration))) continue;
+      const entry = { registration, acknowledgedBy: new Set<string>() };
+      this.entries.set(registrationKey(registration), entry);
+      this.unhidden.add(entry);
+      const group = this.groups.get(batchKey(registration));
+      if (group) group.entries.push(entry);
+      else void this.follow({ entries: [entry] });
+    }
+  }
+
+  private async follow(group: Group): Promise<void> {
+    this.groups.set(batchKey(group.entries[0].registration), group);
+    while (!this.signal.aborted) {
+      let pauseMs = RETRY_MS;
+      await this.attempt('withdraw', async () => (pauseMs = await this.check(group)));
+      await this.known.world.clock.sleep(pauseMs, this.signal);
+    }
+  }
+
+  /** Returns the time to the next check. */
+  private async check(group: Group): Promise<number> {
+    const { clock } = this.known.world;
+    const listed = await this.limit(() => this.look(group));
+    if (listed.length > 0) return this.hide(listed);
+    if (group.entries.some((entry) => this.unhidden.has(entry))) return READ_BACK_MS;
+    await this.inspect(group);
+    return clock.now() < this.known.restores.comebacksShowBy ? READ_BACK_MS : this.recheckMs;
+  }
+
+  /** Returns the entries that are listed. */
+  private async look(group: Group): Promise<Entry[]> {
+    if (this.signal.aborted) return [];
+    const { restores, world } = this.known;
+    const entries = [...group.entries];
+    const mayMissComeback = world.clock.now() < restores.comebacksShowBy;
+    const { listed, isLast, doubt } = await this.known.look(batchOf(group)).catch((error: unknown) => {
+      if (entries.some((entry) => !this.unhidden.has(entry)))
+        this.firstDoubt ??= `Nacos failed during the hold: ${messageOf(error)}`;
+      throw error;
+    });
+    this.firstDoubt ??= doubt;
+    if (listed.some(Boolean)) group.isLast = isLast;
+    return entries.filter((entry, index) => {
+      const instance = listed[index];
+      if (instance) this.noteListed(entry, instance);
+      else if (!mayMissComeback && this.unhidden.delete(entry)) this.noteHidden();
+      return instance !== undefined;
+    });
+  }
+
+  private noteListed(entry: Entry, instance: Instance): void {
+    entry.before = instance;
+    if (this.unhidden.has(entry)) return;
+    this.unhidden.add(entry);
+    entry.wroteAt = undefined;
+    for (const each of this.entries.values()) each.acknowledgedBy.clear();
+  }
+
+  private noteHidden(): void {
+    this.hiddenAt = this.known.world.clock.now();
+    if (this.unhidden.size === 0) this.bell.ring();
+  }
+
+  private async hide(listed: readonly Entry[]): Promise<number> {
+    const { clock } = this.known.world;
+    const isDue = ({ wroteAt = -Infinity }: Entry): boolean =>
+      clock.now() >= Math.max(this.writesFrom, wroteAt + WRITE_LAG_MS);
+    const due = listed.filter(isDue);
+    if (due.length === 0) return READ_BACK_MS;
+    await inParallel(due, (entry) =>
+      this.limit(async () => {
+        if (this.signal.aborted || !entry.before || !this.intent.mayWrite()) return;
+        // Whoever spoke before this write may have picked the instance up again.
+        entry.acknowledgedBy.clear();
+        await this.known.restores.disable(entry.before, this.intent.stopsApp);
+        entry.wroteAt = clock.now();
+      }),
+    );
+    return FIRST_READ_BACK_MS;
+  }
+
+  /** Makes sure that our disables can be undone without loss, and notes how long the instances stay. */
+  private async inspect(group: Group): Promise<void> {
+    const { restores, app, world } = this.known;
+    const { inspectedAt = -Infinity } = group;
+    const entries = [...group.entries];
+    if (entries.every(({ before }) => !before) && world.clock.now() - inspectedAt < REINSPECT_MS) return;
+    const standings = await this.limit(() => (this.signal.aborted ? [] : this.known.inspect(batchOf(group))));
+    // A restarted app's metadata differs for reasons of its own.
+    const isSameApp = entries.some(({ before }) => before) && !app.look(FRESH_MS).wasReplaced;
+    await inParallel(entries.entries(), async ([index, entry]) => {
+      const [{ before }, standing] = [entry, standings[index]];
+      if (before && isSameApp && !this.signal.aborted) {
+        if (standing?.kind === 'withdrawn') await world.registry.keepMetadata(before, standing.instance);
+        // Spring's actuator goes offline by disabling. Without our marker, that would stick to the address.
+        if (standing?.kind === 'disabled' && this.hasAskedApp) await restores.disable(before, true);
+      }
+      entry.before = undefined;
+    });
+    group.inspectedAt = world.clock.now();
+  }
+
+  private async attempt(step: string, work: () => Promise<unknown>): Promise<boolean> {
+    try {
+      await work();
+      return true;
+    } catch (error) {
+      this.problems.set(step, messageOf(error));
+      return false;
+    }
+  }
+}
+
+function batchOf({ entries: [first, ...others] }: Group): Batch {
+  return [first.registration, ...others.map(({ registration }) => registration)];
+}
