@@ -72,7 +72,7 @@ test('through restarts of app and sidecar, nothing is enabled while the stopping
         const isStopping = (hook) =>
           hook.app === listener && at > hook.at + 10 && at < hook.at + 2 * GRACE_MS;
         if (listener === undefined) expect(kind).toBe('free');
-        else expect(hooks.filter(isStopping), `${kind} at ${at}`).toEqual([]);
+        else expect(hooks.filter(isStopping)).toEqual([]);
       }
       if (scene.listener !== undefined) expect(scene.standings.get('orders')).toBe('enabled');
     },

@@ -174,9 +174,11 @@ export class Scene {
         if (this.isNacosDown) throw new RegistryError('unreachable', 'Nacos is down');
         return work(...args);
       };
-    const write = (kind, standing?) =>
-      call(({ service }, stamp) => {
-        this.writes.push({ kind, service, at: this.timers.now, listener: this.listener });
+    const write = (kind, standing?) => (instance, stamp?) => {
+      const { service } = instance;
+      const { listener } = this;
+      return call(() => {
+        this.writes.push({ kind, service, at: this.timers.now, listener });
         const until = this.clock.epoch() + 2 * this.policy.gracePeriodMs;
         if (kind === 'disable') this.mark = { by: this.policy.podName, until, ...stamp };
         if (!standing) return;
@@ -184,7 +186,8 @@ export class Scene {
           VIEW_LAG_MS,
           () => this.standings.get(service) !== 'absent' && this.standings.set(service, standing),
         );
-      });
+      })();
+    };
     return {
       version: '2.5.1',
       pushesByUdp: false,

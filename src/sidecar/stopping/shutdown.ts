@@ -114,7 +114,10 @@ export class Shutdown implements Intent {
   noteHook(): void {
     const { app, world } = this.known;
     this.hookAt = world.clock.now();
-    app.prolongStop(this.hookAt + overdueMs(world.policy));
+    const until = this.hookAt + overdueMs(world.policy);
+    // A hook is for the app that is there now, also if that has replaced another in mid-hold.
+    if (app.look(FRESH_MS).wasReplaced || app.isSameApp === 'no') app.beginStop(until);
+    else app.prolongStop(until);
     this.hooked.ring();
   }
 
