@@ -20,7 +20,7 @@ export interface Reply {
 /** No complete answer came. The message is safe to log: it holds no URL. */
 export class ExchangeError extends Error {
   constructor(
-    readonly kind: 'no-answer' | 'too-large',
+    readonly kind: 'refused' | 'no-answer' | 'too-large',
     message: string,
   ) {
     super(message);
@@ -39,7 +39,12 @@ export function exchange(url: URL, options: Exchange): Promise<Reply> {
     }, options.timeoutMs);
     read(url, options, timeout.signal).then(resolve, (error: NodeJS.ErrnoException) =>
       reject(
-        error instanceof ExchangeError ? error : new ExchangeError('no-answer', error.code ?? error.name),
+        error instanceof ExchangeError
+          ? error
+          : new ExchangeError(
+              error.code === 'ECONNREFUSED' ? 'refused' : 'no-answer',
+              error.code ?? error.name,
+            ),
       ),
     );
   }).finally(() => clearTimeout(timer));

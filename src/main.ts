@@ -10,6 +10,8 @@ const COMMANDS: Record<string, () => Promise<{ command(): Command }>> = {
   serve: () => import('./cli/serve.ts'),
   plan: () => import('./cli/plan.ts'),
   stop: () => import('./cli/stop.ts'),
+  offline: () => import('./cli/offline.ts'),
+  online: () => import('./cli/online.ts'),
   restore: () => import('./cli/restore.ts'),
   inject: () => import('./cli/inject.ts'),
   check: () => import('./cli/check.ts'),

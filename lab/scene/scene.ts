@@ -113,17 +113,31 @@ export class Scene {
     return sidecar;
   }
 
-  async sidecar(app: Provider, flags: Flags = {}, options: SidecarOptions = {}): Promise<Sidecar> {
-    const sidecar = await this.startSidecar(app, flags, options);
+  /** Another instance of the app's service, with no sidecar. Without one, the app would wait for a replacement. */
+  sibling({ instance }: Provider, options: ProviderOptions = {}): Promise<Provider> {
+    const { service, group, namespace, cluster, ephemeral } = instance;
+    const protocol = ephemeral === false ? 'heartbeat' : usualProtocol(this.operator);
+    return this.provider({ service, group, namespace, cluster, ephemeral, protocol, ...options });
+  }
+
+  async sidecar(
+    app: Provider,
+    flags: Flags = {},
+    { alone, ...options }: SidecarOptions & { alone?: true } = {},
+  ): Promise<Sidecar> {
+    const [sidecar] = await Promise.all([this.startSidecar(app, flags, options), alone ?? this.sibling(app)]);
     await sidecar.untilReady();
     return sidecar;
   }
 
   /** A registered app and its ready sidecar. */
-  async pod(flags: Flags = {}, options: ProviderOptions & Pick<SidecarOptions, 'env'> = {}) {
-    const { env, ...providerOptions } = options;
+  async pod(
+    flags: Flags = {},
+    options: ProviderOptions & Pick<SidecarOptions, 'env'> & { alone?: true } = {},
+  ) {
+    const { env, alone, ...providerOptions } = options;
     const app = await this.provider(providerOptions);
-    return { app, sidecar: await this.sidecar(app, flags, { env }) };
+    return { app, sidecar: await this.sidecar(app, flags, { env, alone }) };
   }
 
   /** A subscriber that routes to every visible instance. It sends nothing by itself. */
@@ -158,17 +172,7 @@ export class Scene {
 
   /** A second instance of the app's service, and a caller that is seen to send to the app. */
   async traffic(app: Provider, options: CallerOptions = {}) {
-    const { service, group, namespace, cluster, ephemeral } = app.instance;
-    const protocol = ephemeral === false ? 'heartbeat' : usualProtocol(this.operator);
-    const sibling = await this.provider({
-      service,
-      group,
-      namespace,
-      cluster,
-      ephemeral,
-      protocol,
-      at: options.at,
-    });
+    const sibling = await this.sibling(app, { at: options.at });
     const caller = await this.caller({ of: app.instance, ...options });
     await until('the caller to know both instances', () => caller.routesTo(app) && caller.routesTo(sibling));
     const load = this.load(() => caller.call());

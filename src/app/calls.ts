@@ -28,7 +28,21 @@ export function onlineCallFor({ url, body }: Call): Call | undefined {
   return callTo(online, undefined);
 }
 
-/** `onConnect` lets the traffic reader leave the call out. */
+/** `onConnect` lets the traffic reader leave the sidecar's own calls out. */
+export function dispatcherToApp(
+  onConnect: (socket: Socket) => void,
+  options: buildConnector.BuildOptions = {},
+): Agent {
+  const connect = buildConnector(options);
+  return new Agent({
+    connect: (target, done) =>
+      connect(target, (...result) => {
+        if (result[1]) onConnect(result[1]);
+        done(...result);
+      }),
+  });
+}
+
 export function prepareCall(
   name: string,
   call: Call,
@@ -37,14 +51,7 @@ export function prepareCall(
   const { username, password } = call.url;
   // decodeURIComponent would throw on a password with a bare percent sign.
   const login = Buffer.from(unescape(`${username}:${password}`)).toString('base64');
-  const connect = buildConnector({});
-  const dispatcher = new Agent({
-    connect: (options, done) =>
-      connect(options, (...result) => {
-        if (result[1]) onConnect(result[1]);
-        done(...result);
-      }),
-  });
+  const dispatcher = dispatcherToApp(onConnect);
   const headers = {
     ...(call.method === 'POST' && { 'content-type': 'application/json' }),
     ...(username !== '' && { authorization: `Basic ${login}` }),

@@ -21,7 +21,7 @@ export class Servers {
 
   constructor(urls: readonly URL[], credentials: Credentials, ca?: string) {
     this.#urls = urls;
-    this.#auth = new Auth(credentials, systemClock);
+    this.#auth = new Auth(() => credentials, systemClock);
     this.#ca = ca;
   }
 

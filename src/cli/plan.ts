@@ -1,12 +1,9 @@
 import type { Command } from 'commander';
 import { hostPort } from '../address.ts';
 import { seconds } from '../duration.ts';
-import type { Forecast } from '../sidecar/forecast.ts';
-import type { PublicState } from '../sidecar/state.ts';
+import type { Plan } from '../server/routes.ts';
 import { askSidecar, clientCommand, type ClientFlags } from './sidecar-client.ts';
 import { printableLine, table } from './table.ts';
-
-type Plan = Forecast & { readonly state: PublicState };
 
 export function command(): Command {
   return clientCommand('plan', 'show what a shutdown would do now, changing nothing').action(
@@ -34,7 +31,7 @@ function describe({ registrations, callers, nacos, ...plan }: Plan): string {
   ]);
   const [longest] = callers;
   const lines = [
-    `State: ${plan.state}. Nacos ${nacos.version ?? 'version unknown'}: ${nacos.access}.`,
+    `State: ${plan.state}${plan.admitted ? '' : `, out of Nacos (${plan.reason})`}. Nacos ${nacos.version ?? 'version unknown'}: ${nacos.access}.`,
     registrations.length > 0
       ? table(['Namespace', 'Group', 'Service', 'Cluster', 'Address', 'Enabled'], registrationRows)
       : 'No registrations.',

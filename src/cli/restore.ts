@@ -3,7 +3,7 @@ import { hostPort } from '../address.ts';
 import { systemClock } from '../clock.ts';
 import { messageOf } from '../errors.ts';
 import { clearLeftovers, findMarked, type Leftover } from '../nacos/leftovers.ts';
-import { clusterOf, scopeOf } from '../settings/nacos.ts';
+import { clusterOf, scopeOf, targetOf } from '../settings/nacos.ts';
 import { optionFor, readSettings, type Flags, type SettingName } from '../settings/settings.ts';
 import { table } from './table.ts';
 
@@ -32,7 +32,8 @@ export function command(): Command {
 
 async function restore(flags: Flags & { readonly dryRun?: true }): Promise<void> {
   const settings = readSettings(flags, process.env);
-  const cluster = clusterOf({ ...settings, callerOnly: false });
+  const target = targetOf({ ...settings, callerOnly: false, sharedDir: undefined });
+  const cluster = clusterOf(settings, () => target);
   try {
     const marked = await findMarked(cluster, scopeOf(settings));
     const now = Date.now();

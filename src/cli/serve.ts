@@ -5,26 +5,24 @@ import { Command } from 'commander';
 import { canonicalIp } from '../address.ts';
 import { systemClock as clock } from '../clock.ts';
 import { messageOf } from '../errors.ts';
-import { Discovery } from '../nacos/discovery.ts';
-import { newMarker } from '../nacos/marker.ts';
-import { NacosRegistry } from '../nacos/registry.ts';
-import { servicesIn } from '../nacos/scope.ts';
 import { UsageError, type Endpoint } from '../settings/parse.ts';
 import { Metrics } from '../server/metrics.ts';
 import { routesFor } from '../server/routes.ts';
 import { createSidecarServer } from '../server/server.ts';
 import { defaultGateways, Trust } from '../server/trust.ts';
 import { Sidecar } from '../sidecar/sidecar.ts';
-import type { Log, Policy, Registry } from '../model/ports.ts';
-import { overdueMs } from '../model/grace-period.ts';
-import { Aliases } from '../nacos/aliases.ts';
-import { FileNotebook, notesPath } from '../shared-dir/notebook.ts';
+import type { Log } from '../model/ports.ts';
+import { FileNotebook } from '../shared-dir/notebook.ts';
 import { ProbeSources } from '../traffic/probe-sources.ts';
 import { HttpNeighbours } from '../server/neighbours.ts';
 import { SocketTraffic } from '../traffic/traffic.ts';
 import { appOf } from '../settings/app.ts';
+import { GRPC_PORT_OFFSET, Locator } from '../nacos/locator.ts';
+import { appReportIn } from '../shared-dir/app-file.ts';
+import { Outgoing } from '../traffic/outgoing.ts';
+import { registryOf } from './serve-registry.ts';
 import { createLog } from './log.ts';
-import { clusterOf, scopeOf } from '../settings/nacos.ts';
+import { targetOf } from '../settings/nacos.ts';
 import { policyOf } from '../settings/policy.ts';
 import { secretOf } from '../settings/secrets.ts';
 import { optionFor, readSettings, SETTING_NAMES, type Flags, type Settings } from '../settings/settings.ts';
@@ -32,7 +30,6 @@ import { optionFor, readSettings, SETTING_NAMES, type Flags, type Settings } fro
 const EXIT_INTERRUPTED = 130;
 /** Lets the hook's answer leave before the process does. */
 const FLUSH_MS = 50;
-const GRPC_PORT_OFFSET = 1_000;
 
 export function command(): Command {
   const serveCommand = new Command('serve').description('run the sidecar');
@@ -46,7 +43,7 @@ async function serve(settings: Settings): Promise<void> {
   const policy = policyOf(settings);
   const log = await createLog(settings.logLevel);
   const metrics = new Metrics();
-  const { hostIp = [], ignorePeers = [] } = settings;
+  const { hostIp = [], ignorePeers = [], sharedDir } = settings;
   const hostAndGateways = [...hostIp, ...defaultGateways()];
   // On a shared address the gateway is a router, with real callers behind it and no kubelet.
   const nodeAddresses = policy.isShared ? hostIp : hostAndGateways;
@@ -54,15 +51,27 @@ async function serve(settings: Settings): Promise<void> {
 
   const ownPort = (): number => port;
   const sources = new ProbeSources(policy, nodeAddresses, settings.probes?.all);
-  const linkPorts = (): number[] => settings.nacos?.map(grpcPortOf) ?? [];
-  const traffic = new SocketTraffic({ policy, sources, ignorePeers, linkPorts, ownPort, clock, log });
-  const app = appOf(settings, ({ localAddress = '', localPort = 0 }) => {
+  const appReport = sharedDir === undefined ? () => undefined : appReportIn(sharedDir, log);
+  const outgoing: Outgoing = new Outgoing(
+    () => locator.target.servers.map((server) => Number(server.port) + GRPC_PORT_OFFSET),
+    ownPort,
+  );
+  const clues = { given: targetOf(settings), appReport, connections: () => outgoing.likelyNacos };
+  const locator = new Locator(clues, clock, log);
+  const traffic = new SocketTraffic({ policy, sources, outgoing, ignorePeers, ownPort, clock, log });
+  const app = appOf(settings, policy, appReport, ({ localAddress = '', localPort = 0 }) => {
     traffic.excludeOwn(canonicalIp(localAddress) ?? '', localPort);
   });
-  const registry = registryOf(settings, policy, traffic, metrics);
+  const registry = registryOf(settings, {
+    policy,
+    locator,
+    appReport,
+    listeningPorts: () => [...(traffic.listeners(Infinity)?.keys() ?? [])],
+    onError: (error) => metrics.countError(error),
+  });
   const neighbours = new HttpNeighbours(ownPort, policy.addresses);
   const owner = [policy.podName, policy.addresses[0], port, policy.appPorts[0]].filter(Boolean).join('-');
-  const notebook = new FileNotebook(notesPath(settings.sharedDir, owner), log);
+  const notebook = new FileNotebook(sharedDir, owner, log);
   const world = { policy, clock, registry, traffic, app, neighbours, notebook, log };
   const sidecar = new Sidecar(world, (report) => metrics.countShutdown(report));
 
@@ -75,6 +84,7 @@ async function serve(settings: Settings): Promise<void> {
     ownCacheMs: settings.ownCache,
     isShared: policy.isShared,
     ownId: neighbours.id,
+    appReport,
     onProbe: (source) => sources.noteKubelet(source),
   });
   port = await listen(createSidecarServer(routes, trust, log), settings.listen);
@@ -84,33 +94,6 @@ async function serve(settings: Settings): Promise<void> {
   log.info({ port, addresses: policy.addresses }, 'listening');
   traffic.start();
   sidecar.start();
-}
-
-function registryOf(settings: Settings, policy: Policy, traffic: SocketTraffic, metrics: Metrics): Registry {
-  const { addresses, appPorts, isShared, podName } = policy;
-  const aliases = new Aliases(settings.registersAs ?? [], policy, settings.hostIp ?? [], clock);
-  const scope = {
-    ...scopeOf(settings),
-    addresses,
-    ports: isShared ? appPorts : undefined,
-    aliases: () => aliases.own,
-  };
-  const likelyPorts = (): readonly number[] =>
-    appPorts.length > 0 ? appPorts : [...(traffic.listeners(Infinity)?.keys() ?? [])];
-  // With no namespace given, a refusal in the default one would say nothing about the app's.
-  const [expectedService] = scope.namespaces ? servicesIn(scope, scope.services ?? ['nacos-prestop']) : [];
-  return new NacosRegistry({
-    cluster: clusterOf(settings, (error) => metrics.countError(error)),
-    discovery: new Discovery(scope, likelyPorts, clock),
-    aliases,
-    newMarker: (stamp) => newMarker(podName, overdueMs(policy), stamp),
-    expectedService,
-    clock,
-  });
-}
-
-function grpcPortOf(server: URL): number {
-  return Number(server.port) + GRPC_PORT_OFFSET;
 }
 
 async function listen(server: Server, { host, port }: Endpoint): Promise<number> {

@@ -5,6 +5,8 @@ import { MAX_DURATION_MS } from '../duration.ts';
 import { messageOf } from '../errors.ts';
 import { exchange, parseJson } from '../http.ts';
 import { UsageError } from '../settings/parse.ts';
+import { summarize, type Report } from '../sidecar/report.ts';
+import { printableLine } from './table.ts';
 import { secretOf } from '../settings/secrets.ts';
 import { optionFor, readSettings, type Flags } from '../settings/settings.ts';
 
@@ -22,7 +24,7 @@ export function clientCommand(name: string, description: string): Command {
     .option('--json', 'print the report as JSON');
 }
 
-export async function askSidecar<T>(path: string, flags: Flags): Promise<T> {
+export async function askSidecar<T>(path: string, flags: Flags, method: 'GET' | 'POST' = 'GET'): Promise<T> {
   const settings = readSettings(flags, process.env);
   const { host = '0.0.0.0', port } = settings.listen;
   const address = hostPort(['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : host, port);
@@ -30,6 +32,7 @@ export async function askSidecar<T>(path: string, flags: Flags): Promise<T> {
   const { status, text } = await exchange(new URL(`http://${address}${path}`), {
     // A hold may be longer than undici's default patience.
     dispatcher: new Agent({ headersTimeout: 0 }),
+    method,
     headers: token && { authorization: `Bearer ${token()}` },
     reset: true,
     timeoutMs: MAX_DURATION_MS,
@@ -37,11 +40,16 @@ export async function askSidecar<T>(path: string, flags: Flags): Promise<T> {
   }).catch((error: unknown) => {
     throw new UsageError(`no sidecar answers at ${address} (${messageOf(error)}): start it, or set --listen`);
   });
-  const body = parseJson(text) as { outcome?: string; error?: string } | undefined;
-  if (status !== 200 || body?.outcome === undefined) {
+  const body = parseJson(text) as { outcome?: string; state?: string; error?: string } | undefined;
+  if (status !== 200 || (body?.outcome ?? body?.state) === undefined) {
     throw new UsageError(
       `${address} answered ${status}: ${body?.error ?? 'it is not a sidecar: set --listen'}`,
     );
   }
   return body as T;
+}
+
+export function printReport(report: Report, { json }: ClientFlags, what?: string): void {
+  const lines = [summarize(report, what), ...report.warnings.map((warning) => `warning: ${warning}`)];
+  console.log(json ? JSON.stringify(report, null, 2) : lines.map(printableLine).join('\n'));
 }

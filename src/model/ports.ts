@@ -1,4 +1,5 @@
 /** What the state machine needs from the outside world. Nothing in src/sidecar does I/O of its own. */
+import type { AppReport } from './app-report.ts';
 import type { Schedule } from './grace-period.ts';
 
 export interface Clock {
@@ -46,8 +47,8 @@ export interface Sighting {
   readonly listed: readonly (Instance | undefined)[];
   /** The addresses of the service's other instances. */
   readonly siblings: readonly string[];
-  /** None of those can take calls. */
-  readonly isLast: boolean;
+  /** Those of them that can take calls. */
+  readonly usable: readonly string[];
   /** Why the view may be incomplete. */
   readonly doubt?: string;
 }
@@ -108,6 +109,8 @@ export class RegistryError extends Error {
 export interface Registry {
   /** The server's version, once seen. */
   readonly version: string | undefined;
+  /** A server was named or has been found, or the pod tries to reach one. */
+  readonly isInUse: boolean;
   /** Whether all subscribers of this server may depend on UDP pushes. */
   readonly pushesByUdp: boolean;
   /** Looks at the servers afresh: one may have been replaced or upgraded. */
@@ -157,6 +160,8 @@ export interface Traffic {
   readonly doubt: string | undefined;
   /** When a gRPC connection from the pod to Nacos last closed. */
   readonly linkLostAt: number;
+  /** Whether the pod has been seen to connect to anything. */
+  readonly callsOut: boolean;
   /** On a shared address, only these ports and --app-port are watched. */
   watch(ports: readonly number[]): void;
   /** Who sent data in the last ten minutes. */
@@ -171,7 +176,20 @@ export interface Traffic {
   listeners(maxAgeMs: number): Listeners | undefined;
 }
 
+/** The app's readiness probe, with the kubelet's period and thresholds. */
+export interface Probing {
+  readonly port: number;
+  readonly periodMs: number;
+  readonly failures: number;
+  readonly successes: number;
+  /** Never rejects. `dubbo-unregistered` is a failure in the words of Dubbo's QoS. */
+  readonly run: () => Promise<'pass' | 'fail' | 'dubbo-unregistered'>;
+}
+
 export interface App {
+  readonly probe?: Probing;
+  /** What the starter says now, if the app has one. */
+  report(): AppReport | undefined;
   /** Each is present only if it is configured. */
   readonly goOffline?: () => Promise<void>;
   readonly goOnline?: () => Promise<void>;
@@ -185,6 +203,8 @@ export type Declaration =
       readonly cacheMs?: number;
       /** Other apps may use its address. */
       readonly isShared?: boolean;
+      /** Its app has the starter, which acknowledges for all services but these. */
+      readonly acknowledgesExcept?: readonly string[];
     }
   | 'itself'
   | 'silent';
@@ -194,9 +214,20 @@ export interface PollerList extends ServiceId {
   readonly pollers: readonly { readonly address: string; readonly agoMs: number }[];
 }
 
+/** What a sidecar tells the other instances of its service. */
+export interface SiblingState {
+  readonly isAdmitted: boolean;
+  /** Admitted, and its probe passes at this moment. */
+  readonly isReady: boolean;
+  /** Set from its hook on. `waiting`: it stays in Nacos, as the last instance. */
+  readonly stop?: 'deciding' | 'waiting' | 'leaving';
+}
+
 /** The sidecars of other pods. */
 export interface Neighbours {
   askCaller(address: string): Promise<Declaration>;
+  /** `none`: no sidecar that can say is there. `silent`: no answer came in time. */
+  askSibling(address: string): Promise<SiblingState | 'none' | 'silent'>;
   /** Tells a sibling ours, and returns its own if it answers. */
   swapPollers(address: string, ours: PollerList): Promise<PollerList | undefined>;
 }
@@ -205,6 +236,10 @@ export interface Neighbours {
 export interface Notes {
   readonly listeners: readonly (readonly [number, readonly string[]])[];
   readonly pollers: readonly { readonly address: string; readonly port: number; readonly at: number }[];
+  /** The pod has been ready. */
+  readonly wasReady?: boolean;
+  readonly wasAdmitted?: boolean;
+  readonly isOffline?: boolean;
   /** Set from a hook until the app has gone or is back. */
   readonly stop?: {
     readonly startedAt: number;
@@ -216,6 +251,8 @@ export interface Notes {
 
 /** Never throws: a sidecar works without notes. */
 export interface Notebook {
+  /** Whether it ends with the pod. If not, its notes may be those of an earlier pod at this address. */
+  readonly isPodsOwn: boolean;
   read(): Notes | undefined;
   write(notes: Notes): void;
 }
@@ -229,6 +266,8 @@ export interface Log {
 
 export interface Policy extends Schedule {
   readonly podName: string;
+  /** The most that a last instance waits for its replacement. Unset: as long as its hold still fits. */
+  readonly replacementWaitMs?: number;
   /** From --service. */
   readonly services: readonly string[];
   /** The ports in --registers-as. */

@@ -22,7 +22,7 @@ export class Auth {
   private refusal?: { readonly error: RegistryError; readonly until: number };
 
   constructor(
-    private readonly credentials: Credentials,
+    private readonly credentials: () => Credentials,
     private readonly clock: Clock,
   ) {}
 
@@ -33,7 +33,7 @@ export class Auth {
     }
     const used = this.token;
     let answer = await send(await this.sign(request));
-    if (isRefusal(answer) && !lacksPermission(answer) && this.credentials.user) {
+    if (isRefusal(answer) && !lacksPermission(answer) && this.credentials().user) {
       if (this.token === used) await this.logIn(send);
       answer = await send(await this.sign(request));
     }
@@ -48,7 +48,7 @@ export class Auth {
   }
 
   private async requestToken(send: Send): Promise<void> {
-    const { user } = this.credentials;
+    const { user } = this.credentials();
     if (!user) return;
     const form = { username: user.name, password: user.password() };
     for (const path of LOGIN_PATHS) {
@@ -73,7 +73,7 @@ export class Auth {
   }
 
   private async sign(request: Request): Promise<Request> {
-    const { accessKey } = this.credentials;
+    const { accessKey } = this.credentials();
     return {
       ...request,
       ...(this.token && { headers: { ...request.headers, authorization: `Bearer ${this.token.value}` } }),
@@ -84,7 +84,7 @@ export class Auth {
   }
 
   private explain(answer: Answer): RegistryError {
-    const { user, accessKey } = this.credentials;
+    const { user, accessKey } = this.credentials();
     if (!user && !accessKey) {
       return new RegistryError(
         'bad-login',

@@ -11,9 +11,14 @@ const STRAGGLER_MS = 1_500;
 /** With addresses already known, how long a slow DNS server may delay a refresh. */
 const DNS_PATIENCE_MS = 200;
 
-export interface ClusterOptions {
+export interface Target {
   readonly servers: readonly URL[];
   readonly credentials: Credentials;
+}
+
+export interface ClusterOptions {
+  /** It may change: an app tells its sidecar only once it has started. */
+  readonly target: () => Target;
   readonly ca?: string;
   readonly prefersIpv6: boolean;
   readonly clock: Clock;
@@ -29,17 +34,19 @@ export interface Answers<T> {
 /** The nodes behind the configured servers. */
 export class Cluster {
   private readonly auth: Auth;
-  private readonly byServer = new Map<URL, Map<string, Node>>();
+  private readonly byServer = new Map<string, Map<string, Node>>();
   private resolving?: Promise<void>;
   /** Where this sidecar starts in the list, so that all pods do not ask the first server. */
   private readonly offset = Math.random();
 
   constructor(private readonly options: ClusterOptions) {
-    this.auth = new Auth(options.credentials, options.clock);
+    this.auth = new Auth(() => options.target().credentials, options.clock);
   }
 
   get nodes(): Node[] {
-    return [...this.byServer.values()].flatMap((nodes) => [...nodes.values()]);
+    return this.options
+      .target()
+      .servers.flatMap(({ href }) => [...(this.byServer.get(href)?.values() ?? [])]);
   }
 
   async refresh(): Promise<void> {
@@ -74,7 +81,7 @@ export class Cluster {
     for (const node of asked) if (!answers.has(node)) node.rest();
     const missing =
       nodes.find((node) => !answers.has(node))?.connection.name ??
-      this.options.servers.find((server) => !this.byServer.has(server))?.host;
+      this.options.target().servers.find(({ href }) => !this.byServer.has(href))?.host;
     return { values: [...answers.values()], doubt: missing && `Nacos node ${missing} does not answer` };
   }
 
@@ -105,17 +112,21 @@ export class Cluster {
 
   /** A name that no longer resolves keeps its last addresses. */
   private async resolveAll(): Promise<void> {
-    const { servers, prefersIpv6, ca, clock, onError } = this.options;
+    const { target, prefersIpv6, ca, clock, onError } = this.options;
+    const { servers } = target();
     const lookups = servers.map(async (server) => {
       const addresses = await addressesOf(server, prefersIpv6);
-      const known = this.byServer.get(server) ?? new Map<string, Node>();
+      const known = this.byServer.get(server.href) ?? new Map<string, Node>();
       const nodeAt = (address: string): Node =>
         known.get(address) ?? new Node(new Connection(server, address, ca), this.auth, clock);
-      this.byServer.set(server, new Map(addresses.map((address) => [address, nodeAt(address)])));
+      this.byServer.set(server.href, new Map(addresses.map((address) => [address, nodeAt(address)])));
     });
     const failed = (await Promise.allSettled(lookups)).find((result) => result.status === 'rejected');
     if (this.nodes.length > 0) return;
-    const error = new RegistryError('unreachable', `no --nacos name resolves: ${messageOf(failed?.reason)}`);
+    const why = failed
+      ? `no Nacos name resolves: ${messageOf(failed.reason)}`
+      : 'no Nacos server has been found: set --nacos';
+    const error = new RegistryError('unreachable', why);
     onError(error);
     throw error;
   }

@@ -18,6 +18,13 @@ const MIN_IDLE_SEARCH_PAUSE_MS = 600_000;
 /** `thorough` always searches. `routine` and `idle` do not repeat a recent search. */
 export type Effort = 'thorough' | 'routine' | 'idle';
 
+/** Where to look besides. Unlike a scope, a hint excludes nothing. */
+export interface Hints {
+  ports(): readonly number[];
+  services(): readonly ServiceId[];
+  namespaces(): readonly string[];
+}
+
 /**
  * Finds what is registered at the pod's addresses. Asking by name or by client is quick, but only a search
  * of the catalog shows what a client at another address has registered there.
@@ -28,14 +35,14 @@ export class Discovery {
 
   constructor(
     private readonly scope: Scope & { readonly addresses: readonly string[] },
-    private readonly likelyPorts: () => readonly number[],
+    private readonly hints: Hints,
     private readonly clock: Clock,
   ) {}
 
   private get likelyAddresses(): Address[] {
     const { addresses, aliases } = this.scope;
     return [...addresses.map((host): Alias => ({ host })), ...(aliases?.() ?? [])].flatMap(({ host, port }) =>
-      (port === undefined ? this.likelyPorts() : [port]).map((each) => ({ ip: host, port: each })),
+      (port === undefined ? this.hints.ports() : [port]).map((each) => ({ ip: host, port: each })),
     );
   }
 
@@ -51,7 +58,7 @@ export class Discovery {
     if (!clients) return [];
     // The namespace serves only the permission check.
     const listing = await firstPermitted(
-      spellings(scope.namespaces?.[0] ?? PUBLIC_NAMESPACE),
+      spellings(scope.namespaces?.[0] ?? this.hints.namespaces()[0] ?? PUBLIC_NAMESPACE),
       async (namespace) => ({
         namespace,
         ids: await clients.list(namespace),
@@ -71,7 +78,15 @@ export class Discovery {
 
   private async findAnyhow(api: Api, effort: Effort): Promise<Registration[]> {
     const { services } = this.scope;
-    if (services === undefined) return this.findUnnamed(api, effort, []);
+    if (services === undefined) {
+      // The app's own role may cover its services and allow no search.
+      return this.findUnnamed(api, effort, []).catch(async (error: unknown) => {
+        const told = this.hints.services();
+        if (told.length === 0) throw error;
+        await unlessForbidden(Promise.reject(error));
+        return wherePermitted(told, (service) => this.lookUp(api, service));
+      });
+    }
 
     // The role may cover just the named services, or just others: the default namespace and group are a guess.
     const named = await unlessForbidden(this.lookUpNamed(api, services));
@@ -125,7 +140,7 @@ export class Discovery {
     const startedAt = clock.now();
     const found = await searchCatalog(api, {
       namespaces: scope.namespaces,
-      seenNamespaces: known.map(({ namespace }) => namespace),
+      seenNamespaces: [...known.map(({ namespace }) => namespace), ...this.hints.namespaces()],
       addresses: this.likelyAddresses,
       wantsService: (service) => coversService(scope, service),
       wantsInstance: (instance) => covers(scope, instance),

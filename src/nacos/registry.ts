@@ -5,6 +5,7 @@ import { findEach, type Api, type Member } from './api.ts';
 import type { Answers, Cluster } from './cluster.ts';
 import type { Discovery } from './discovery.ts';
 import { withEmptyNamespace } from './empty-namespace.ts';
+import type { Locator } from './locator.ts';
 import { displacedKeys, markerOf, metadataToWrite, restored, type Marker } from './marker.ts';
 import type { Turn } from './node.ts';
 import { firstPermitted } from './permitted.ts';
@@ -17,6 +18,7 @@ export interface RegistryParts {
   readonly cluster: Cluster;
   readonly discovery: Discovery;
   readonly aliases: Aliases;
+  readonly locator: Locator;
   readonly clock: port.Clock;
   readonly newMarker: (stamp: port.Stamp) => Marker;
   /** What to prove the permission on before anything is registered, if the settings say. */
@@ -37,6 +39,10 @@ export class NacosRegistry implements port.Registry {
 
   get version(): string | undefined {
     return this.versions[0];
+  }
+
+  get isInUse(): boolean {
+    return this.parts.locator.isInUse;
   }
 
   get pushesByUdp(): boolean {
@@ -60,7 +66,7 @@ export class NacosRegistry implements port.Registry {
   }
 
   async discover(thorough: boolean): Promise<Registration[]> {
-    await this.parts.aliases.check();
+    await Promise.all([this.parts.aliases.check(), this.parts.locator.search()]);
     const effort = this.turn ? 'idle' : thorough ? 'thorough' : 'routine';
     return this.any((api) => this.parts.discovery.find(api, effort));
   }
@@ -72,7 +78,7 @@ export class NacosRegistry implements port.Registry {
     return {
       listed: findEach(views.flat(), batch),
       siblings: [...new Set(others.map(({ ip }) => ip))],
-      isLast: !others.some(({ healthy, weight }) => healthy && weight > 0),
+      usable: [...new Set(others.filter(({ healthy, weight }) => healthy && weight > 0).map(({ ip }) => ip))],
       doubt,
     };
   }
@@ -83,7 +89,13 @@ export class NacosRegistry implements port.Registry {
   }
 
   async subscribers(service: ServiceId): Promise<port.Subscribers> {
-    return readSubscribers(this.parts.cluster, service, await this.members(), this.turn);
+    const { rows, doubt } = await readSubscribers(
+      this.parts.cluster,
+      service,
+      await this.members(),
+      this.turn,
+    );
+    return { rows, doubt: doubt ?? this.parts.locator.doubt };
   }
 
   async proveWrite(service?: ServiceId): Promise<void> {

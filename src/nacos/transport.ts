@@ -59,7 +59,7 @@ export class Connection {
 
   readonly send: Send = async (request) => {
     const { method = 'GET', path, query, form, headers, asksPeers } = withLongValuesInBody(request);
-    const url = new URL(this.server.pathname + path, this.server);
+    const url = new URL(this.server.pathname.replace(/\/$/, '') + path, this.server);
     url.search = encode(query ?? {});
     const label = `Nacos ${this.name}, ${method} ${path}`;
     try {

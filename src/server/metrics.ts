@@ -1,6 +1,8 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Sidecar } from '../sidecar/sidecar.ts';
-import { PUBLIC_STATES } from '../sidecar/state.ts';
+import { longestHoldMs } from '../model/grace-period.ts';
+import { expectedVerdict } from '../sidecar/forecast.ts';
+import { PUBLIC_STATES, REASONS } from '../sidecar/state.ts';
 import { ACCESS_PROBLEMS, type RegistryError } from '../model/ports.ts';
 import { OUTCOMES, type Report } from '../sidecar/report.ts';
 
@@ -29,6 +31,7 @@ export class Metrics {
   private readonly fits = this.gauge('hold_fits', '1 if the expected hold fits the grace period');
   private readonly expectedHold = this.gauge('expected_hold_seconds', 'How long a hook would be held now');
   private readonly state = this.gauge('state', '1 for the state that the sidecar is in', 'state');
+  private readonly out = this.gauge('out', '1 for the reason why the pod is out of Nacos', 'reason');
 
   constructor() {
     for (const outcome of OUTCOMES) this.shutdowns.inc({ outcome }, 0);
@@ -49,14 +52,16 @@ export class Metrics {
     this.errors.inc({ kind: access });
   }
 
-  render({ status, publicState: state }: Sidecar): Promise<string> {
-    this.registrations.set(status.registrationCount);
-    this.canWithdraw.set(Number(status.access === 'ok'));
-    this.fits.set(Number(status.fits));
-    this.expectedHold.set(status.expectedHoldMs / 1000);
-    for (const access of ['ok', ...ACCESS_PROBLEMS])
-      this.access.set({ access }, Number(access === status.access));
+  render({ known, publicState: { state, admitted, reason } }: Sidecar): Promise<string> {
+    const status = known.registrations.areNone ? 'ok' : known.access.status;
+    const expectedHoldMs = expectedVerdict(known).releaseAt;
+    this.registrations.set(known.registrations.all.length);
+    this.canWithdraw.set(Number(status === 'ok'));
+    this.fits.set(Number(expectedHoldMs <= longestHoldMs(known.world.policy)));
+    this.expectedHold.set(expectedHoldMs / 1000);
+    for (const access of ['ok', ...ACCESS_PROBLEMS]) this.access.set({ access }, Number(access === status));
     for (const each of PUBLIC_STATES) this.state.set({ state: each }, Number(each === state));
+    for (const each of REASONS) this.out.set({ reason: each }, Number(!admitted && each === reason));
     return this.registry.metrics();
   }
 

@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { canonicalIp, hostPort, isHostAddress, LOOPBACK } from '../address.ts';
 import { MAX_DURATION_MS } from '../duration.ts';
 import { exchange, ExchangeError, parseJson, type Reply } from '../http.ts';
-import type { Declaration, Neighbours, PollerList } from '../model/ports.ts';
+import type { Declaration, Neighbours, PollerList, SiblingState } from '../model/ports.ts';
 
 const TIMEOUT_MS = 500;
 const MAX_REPLY_BYTES = 4_096;
@@ -14,6 +14,13 @@ export const LOOP_DETECTED = 508;
 const DeclarationBody = v.object({
   cacheMs: v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(MAX_DURATION_MS))),
   shared: v.optional(v.boolean()),
+  acknowledgesExcept: v.optional(v.array(v.string())),
+});
+
+const SiblingBody = v.object({
+  isAdmitted: v.boolean(),
+  isReady: v.boolean(),
+  stop: v.optional(v.picklist(['deciding', 'waiting', 'leaving'])),
 });
 
 export const PollerListBody = v.object({
@@ -44,18 +51,26 @@ export class HttpNeighbours implements Neighbours {
   async askCaller(address: string): Promise<Declaration> {
     if (this.isOwn(address)) return 'itself';
     const reply = await this.send(address, '/caller');
-    if (reply === undefined) return 'silent';
+    if (typeof reply === 'string') return 'silent';
     if (reply.status === LOOP_DETECTED) return 'itself';
     const body = parseJson(reply.text);
     if (!v.is(DeclarationBody, body)) return {};
-    return { cacheMs: reply.status === 200 ? body.cacheMs : undefined, isShared: body.shared };
+    const { cacheMs, shared: isShared, acknowledgesExcept } = body;
+    return { cacheMs: reply.status === 200 ? cacheMs : undefined, isShared, acknowledgesExcept };
+  }
+
+  async askSibling(address: string): Promise<SiblingState | 'none' | 'silent'> {
+    const reply = this.isOwn(address) ? 'refused' : await this.send(address, '/sibling');
+    if (typeof reply === 'string') return reply === 'refused' ? 'none' : 'silent';
+    const body = parseJson(reply.text);
+    return reply.status === 200 && v.is(SiblingBody, body) ? body : 'none';
   }
 
   async swapPollers(address: string, ours: PollerList): Promise<PollerList | undefined> {
     const reply = this.isOwn(address)
-      ? undefined
+      ? 'refused'
       : await this.send(address, '/pollers', JSON.stringify(ours));
-    const body = reply?.status === 200 ? parseJson(reply.text) : undefined;
+    const body = typeof reply === 'object' && reply.status === 200 ? parseJson(reply.text) : undefined;
     return v.is(PollerListBody, body) ? body : undefined;
   }
 
@@ -63,9 +78,8 @@ export class HttpNeighbours implements Neighbours {
     return this.ownAddresses.includes(address) || LOOPBACK.includes(address);
   }
 
-  /** Undefined if nothing answers. */
-  private async send(address: string, path: string, body?: string): Promise<Reply | undefined> {
-    if (canonicalIp(address) !== address || !isHostAddress(address)) return undefined;
+  private async send(address: string, path: string, body?: string): Promise<Reply | 'refused' | 'silent'> {
+    if (canonicalIp(address) !== address || !isHostAddress(address)) return 'refused';
     const url = new URL(`http://${hostPort(address, this.port())}${path}`);
     const dispatcher = new Client(url.origin, { connectTimeout: TIMEOUT_MS });
     try {
@@ -78,9 +92,8 @@ export class HttpNeighbours implements Neighbours {
         maxBytes: MAX_REPLY_BYTES,
       });
     } catch (error) {
-      return error instanceof ExchangeError && error.kind === 'too-large'
-        ? { status: 413, text: '' }
-        : undefined;
+      if (error instanceof ExchangeError && error.kind === 'too-large') return { status: 413, text: '' };
+      return error instanceof ExchangeError && error.kind === 'refused' ? 'refused' : 'silent';
     } finally {
       void dispatcher.destroy();
     }

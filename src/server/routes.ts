@@ -2,13 +2,26 @@ import type { IncomingHttpHeaders } from 'node:http';
 import * as v from 'valibot';
 import { parseJson } from '../http.ts';
 import type { Sidecar } from '../sidecar/sidecar.ts';
+import type { AppReport } from '../model/app-report.ts';
 import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
+import manifest from '../../package.json' with { type: 'json' };
+import { forecast, type Forecast } from '../sidecar/forecast.ts';
+import type { PublicState } from '../sidecar/state.ts';
 import type { Metrics } from './metrics.ts';
 import { ASKER_HEADER, LOOP_DETECTED, PollerListBody } from './neighbours.ts';
+
+/** More would not fit the answer that an asker reads. */
+const MAX_EXCEPTIONS = 20;
+
+const LONG_POLL_MS = 25_000;
+
+/** The answer of `GET /plan`. */
+export type Plan = Forecast & PublicState & { readonly version: string };
 
 export interface Incoming {
   readonly source: string;
   readonly headers: IncomingHttpHeaders;
+  readonly query: URLSearchParams;
   readonly body: string;
 }
 
@@ -17,6 +30,7 @@ export interface Outgoing {
   /** An object is sent as JSON. */
   readonly body?: object | string;
   readonly contentType?: string;
+  readonly etag?: string;
 }
 
 export interface Route {
@@ -48,6 +62,7 @@ export interface RouteOptions {
   readonly isShared: boolean;
   /** What this sidecar calls itself when it asks others. */
   readonly ownId: string;
+  readonly appReport: () => AppReport | undefined;
   readonly onProbe: (source: string) => void;
 }
 
@@ -55,17 +70,47 @@ export function routesFor(sidecar: Sidecar, metrics: Metrics, options: RouteOpti
   function declare({ headers }: Incoming): Outgoing {
     const { ownCacheMs, isShared, ownId } = options;
     if (headers[ASKER_HEADER] === ownId) return refusal(LOOP_DETECTED, 'this sidecar has asked itself');
-    const shared = isShared || undefined;
-    if (ownCacheMs === undefined) return { status: 404, body: { error: '--own-cache is not set', shared } };
-    return ok({ cacheMs: ownCacheMs, shared });
+    const { acknowledges, silentFor = [] } = options.appReport() ?? {};
+    const about = {
+      shared: isShared || undefined,
+      acknowledgesExcept: acknowledges && silentFor.length <= MAX_EXCEPTIONS ? silentFor : undefined,
+    };
+    if (ownCacheMs === undefined) return { status: 404, body: { error: '--own-cache is not set', ...about } };
+    return ok({ cacheMs: ownCacheMs, ...about });
   }
 
   async function swapPollers({ body }: Incoming): Promise<Outgoing> {
     const theirs = parseJson(body);
     if (!v.is(PollerListBody, theirs))
       return refusal(400, 'send JSON with service, group, namespace and pollers');
-    const ours = await sidecar.swapPollers(theirs);
+    const ours = await sidecar.known.callers.answerSibling(theirs);
     return ours ? ok(ours) : refusal(404, 'this pod has no such service');
+  }
+
+  let forecasting: Promise<Forecast> | undefined;
+  async function plan(): Promise<Plan> {
+    forecasting ??= forecast(sidecar.known).finally(() => (forecasting = undefined));
+    const result = await forecasting;
+    return { version: manifest.version, ...sidecar.publicState, ...result };
+  }
+
+  function ready(): Outgoing {
+    const why = sidecar.whyUnready;
+    return why === undefined ? ok({}) : refusal(503, why);
+  }
+
+  /** With `unless`, waits for a change, so that an app hears of it at once and need not poll. */
+  async function awaitState({ query }: Incoming): Promise<Outgoing> {
+    const etag = (): string => `"${Object.values(sidecar.publicState).join('-')}"`;
+    const giveUpAt = performance.now() + LONG_POLL_MS;
+    while (etag() === query.get('unless') && performance.now() < giveUpAt)
+      await sidecar.changed.wait(giveUpAt - performance.now());
+    return { ...ok(sidecar.publicState), etag: etag() };
+  }
+
+  async function goOffline(): Promise<Outgoing> {
+    const report = await sidecar.goOffline();
+    return report ? ok(report) : refusal(409, 'the pod is stopping, or has been put back');
   }
 
   function probed(answer: () => Outgoing): Route['handle'] {
@@ -84,15 +129,20 @@ export function routesFor(sidecar: Sidecar, metrics: Metrics, options: RouteOpti
 
   const routes: Record<string, Route> = {
     '/prestop': { method: 'GET', needsTrust: true, handle: async () => ok(await sidecar.hook()) },
-    '/plan': { method: 'GET', needsTrust: true, handle: async () => ok(await sidecar.plan()) },
+    '/plan': { method: 'GET', needsTrust: true, handle: async () => ok(await plan()) },
     '/startup': { method: 'GET', needsTrust: true, handle: probed(() => ok({})) },
     '/healthz': { method: 'GET', handle: probed(() => ok({})) },
-    '/state': { method: 'GET', handle: () => ok({ state: sidecar.publicState }) },
+    '/state': { method: 'GET', handle: awaitState },
+    '/sibling': { method: 'GET', handle: async () => ok(await sidecar.asSibling()) },
+    '/offline': { method: 'POST', needsTrust: true, handle: goOffline },
+    '/online': {
+      method: 'POST',
+      needsTrust: true,
+      handle: () => (sidecar.goOnline() ? ok(sidecar.publicState) : refusal(409, 'the pod is stopping')),
+    },
     '/ready': {
       method: 'GET',
-      handle: probed(() =>
-        sidecar.isReady ? ok({}) : refusal(503, 'the app has not registered in Nacos yet'),
-      ),
+      handle: probed(ready),
     },
     '/metrics': {
       method: 'GET',

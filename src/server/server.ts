@@ -22,7 +22,7 @@ export function createSidecarServer(routes: ReadonlyMap<string, Route>, trust: T
   let refusalLoggedAt = -Infinity;
 
   async function answer(request: IncomingMessage): Promise<Outgoing> {
-    const [path = ''] = (request.url ?? '').split('?', 1);
+    const [path = '', search] = (request.url ?? '').split('?', 2);
     const route = routes.get(path.replace(/\/$/, ''));
     if (!route) return refusal(404, 'no such route');
     if (request.method !== route.method) return refusal(405, `use ${route.method}`);
@@ -37,7 +37,7 @@ export function createSidecarServer(routes: ReadonlyMap<string, Route>, trust: T
     }
     const body = await readBody(request);
     if (body === undefined) return refusal(413, `the body must be at most ${MAX_BODY_BYTES} bytes`);
-    return route.handle({ source, headers: request.headers, body });
+    return route.handle({ source, headers: request.headers, query: new URLSearchParams(search), body });
   }
 
   const limits = {
@@ -105,8 +105,9 @@ async function readBody(request: IncomingMessage): Promise<string | undefined> {
 }
 
 function send(request: IncomingMessage, response: ServerResponse, outgoing: Outgoing): void {
-  const { status, body, contentType = 'application/json' } = outgoing;
+  const { status, body, etag, contentType = 'application/json' } = outgoing;
   response.statusCode = status;
+  if (etag !== undefined) response.setHeader('etag', etag);
   // Or Node would read the rest of a refused body, however long, to reuse the connection.
   if (status >= 400 && !request.complete) response.setHeader('connection', 'close');
   if (body !== undefined) response.setHeader('content-type', contentType);

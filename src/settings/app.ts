@@ -1,8 +1,10 @@
 import type { Socket } from 'node:net';
 import { callTo, onlineCallFor, prepareCall } from '../app/calls.ts';
+import { hostPort } from '../address.ts';
+import { portOf, prepareProbe } from '../app/probe.ts';
 import { signalApp } from '../app/processes.ts';
 import { UsageError } from './parse.ts';
-import type { App } from '../model/ports.ts';
+import type { App, Policy, Probing } from '../model/ports.ts';
 import { flagOf, type Settings } from './settings.ts';
 
 const NEEDS = {
@@ -13,7 +15,12 @@ const NEEDS = {
   drainSignal: 'drainProcess',
 } as const;
 
-export function appOf(settings: Settings, onConnect: (socket: Socket) => void): App {
+export function appOf(
+  settings: Settings,
+  policy: Policy,
+  report: App['report'],
+  onConnect: (socket: Socket) => void,
+): App {
   for (const name of Object.keys(NEEDS) as (keyof typeof NEEDS)[]) {
     if (settings[name] !== undefined && settings[NEEDS[name]] === undefined) {
       throw new UsageError(`${flagOf(name)} needs ${flagOf(NEEDS[name])}: set that too`);
@@ -28,8 +35,32 @@ export function appOf(settings: Settings, onConnect: (socket: Socket) => void): 
     drainProcess === undefined ? undefined : () => signalApp(drainProcess, drainSignal),
   ].filter((drain) => drain !== undefined);
   return {
+    report,
+    probe: probingOf(settings, policy, onConnect),
     goOffline: offline && prepareCall('--offline-url', offline, onConnect),
     goOnline: online && prepareCall('--online-url', online, onConnect),
     drain: drains.length === 0 ? undefined : () => Promise.all(drains.map((drain) => drain())),
+  };
+}
+
+/** The host `pod` stands for the pod's own address, which is where the kubelet sends a probe. */
+export const POD_HOST = 'pod';
+
+function probingOf(
+  settings: Settings,
+  { addresses }: Policy,
+  onConnect: (socket: Socket) => void,
+): Probing | undefined {
+  const { readinessUrl, readinessHeaders: headers = {}, readinessTimeout: timeoutMs } = settings;
+  if (readinessUrl === undefined || readinessUrl === 'none') return undefined;
+  const url = new URL(readinessUrl);
+  const port = portOf(url);
+  if (url.hostname === POD_HOST) url.host = hostPort(addresses[0] ?? '127.0.0.1', port);
+  return {
+    port,
+    periodMs: settings.readinessPeriod,
+    failures: settings.readinessFailures,
+    successes: settings.readinessSuccesses,
+    run: prepareProbe({ url, headers, timeoutMs, onConnect }),
   };
 }

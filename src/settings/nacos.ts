@@ -1,24 +1,31 @@
 import { isIpv6 } from '../address.ts';
 import { systemClock } from '../clock.ts';
 import type { Credentials } from '../nacos/auth.ts';
-import { Cluster } from '../nacos/cluster.ts';
+import { Cluster, type Target } from '../nacos/cluster.ts';
 import type { Scope } from '../nacos/scope.ts';
 import { UsageError } from './parse.ts';
 import type { RegistryError } from '../model/ports.ts';
 import { readText, secretOf } from './secrets.ts';
 import { flagOf, variableOf, type Settings } from './settings.ts';
 
-export function clusterOf(settings: Settings, onError: (error: RegistryError) => void = () => {}): Cluster {
-  if (settings.nacos === undefined && !settings.callerOnly) {
+export function targetOf(settings: Settings): Target {
+  if (settings.nacos === undefined && !settings.callerOnly && settings.sharedDir === undefined) {
     throw new UsageError('--nacos is required: give the servers that the app uses, such as nacos:8848');
   }
+  return { servers: settings.nacos ?? [], credentials: credentialsOf(settings) };
+}
+
+export function clusterOf(
+  settings: Settings,
+  target: () => Target,
+  onError: (error: RegistryError) => void = () => {},
+): Cluster {
   const ca = settings.caFile && readText(settings.caFile, '--ca-file');
   if (ca?.includes('-----BEGIN CERTIFICATE-----') === false) {
     throw new UsageError('--ca-file holds no PEM certificate: convert it with `openssl x509 -outform pem`');
   }
   return new Cluster({
-    servers: settings.nacos ?? [],
-    credentials: credentialsOf(settings),
+    target,
     ca,
     prefersIpv6: settings.ip?.every(isIpv6) ?? false,
     clock: systemClock,

@@ -1,4 +1,5 @@
 import parseDuration from 'parse-duration';
+import * as v from 'valibot';
 import { constants } from 'node:os';
 import { canonicalHost, canonicalIp, parseRange, type Alias, type Range } from '../address.ts';
 import type { Probe } from '../model/probes.ts';
@@ -70,6 +71,32 @@ export const httpUrl: Parser<URL> = (value) => {
     throw new UsageError('is not an address: write host:port, or an http:// or https:// URL');
   }
   return url;
+};
+
+export const probeUrl: Parser<URL | 'none'> = (value) => {
+  if (/^none$/i.test(value)) return 'none';
+  if (!/^tcp:/i.test(value)) return httpUrl(value);
+  const url = URL.parse(value);
+  if (!url?.hostname || !url.port) throw new UsageError('needs a host and a port, as in tcp://pod:8080');
+  return url;
+};
+
+export const count: Parser<number> = (value) =>
+  /^[1-9]\d{0,8}$/.test(value) ? Number(value) : refuse(value, 'is not a count: write a whole number from 1');
+
+/** Never repeats the value, which may hold a secret. */
+export const headers: Parser<Record<string, string>> = (value) => {
+  const parsed: unknown = JSON.parse(json(value));
+  const Headers = v.record(
+    v.pipe(v.string(), v.regex(/^[\w!#$%&'*+.^`|~-]+$/)),
+    v.pipe(v.string(), v.regex(/^[^\r\n]*$/)),
+  );
+  if (Array.isArray(parsed) || !v.is(Headers, parsed))
+    throw new UsageError(`is not a list of headers: write '{"Name":"value"}'`);
+  // The kubelet lets a header replace its own, in any case. It sends text as UTF-8.
+  return Object.fromEntries(
+    Object.entries(parsed).map(([name, each]) => [name.toLowerCase(), Buffer.from(each).toString('latin1')]),
+  );
 };
 
 export const nacosUrl: Parser<URL> = (value) => {

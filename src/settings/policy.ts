@@ -72,6 +72,7 @@ export function policyOf(settings: Settings, interfaces: readonly string[] = int
   return {
     ...schedule,
     podName: hostname(),
+    replacementWaitMs: settings.replacementWait,
     services: settings.service ?? [],
     publishedPorts: settings.registersAs?.flatMap(({ port }) => port ?? []) ?? [],
     appPorts: appPort,

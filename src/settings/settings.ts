@@ -17,7 +17,7 @@ export const SETTINGS = {
   nacos: {
     value: 'servers',
     parse: parse.listOf(parse.nacosUrl),
-    help: 'Nacos servers, as a:8848,b:8848 or as URLs with a context path. Required',
+    help: 'Nacos servers, as a:8848,b:8848 or as URLs with a context path. Required without --shared-dir',
   },
   gracePeriod: {
     value: 'duration',
@@ -54,7 +54,7 @@ export const SETTINGS = {
   sharedDir: {
     value: 'folder',
     parse: parse.text,
-    help: 'Folder for the notes from which a restarted sidecar carries on, if not /dev/shm',
+    help: 'Folder shared with the app: for the starter, the hook, and the notes from which a restarted sidecar carries on',
   },
   service: { value: 'names', parse: parse.listOf(parse.text), help: 'Touch only these services' },
   group: { value: 'names', parse: parse.listOf(parse.text), help: 'Touch only these groups' },
@@ -86,6 +86,41 @@ export const SETTINGS = {
     parse: parse.duration,
     default: '2s',
     help: 'Shortest hold, so that kube-proxy has dropped the endpoint',
+  },
+  replacementWait: {
+    value: 'duration',
+    parse: parse.duration,
+    help: "Longest that a service's last instance waits for its replacement, if not as long as its hold still fits",
+  },
+  readinessUrl: {
+    value: 'url',
+    parse: parse.probeUrl,
+    help: "The app's readiness check: http://, https:// or tcp://, or none. The host `pod` is the pod's address",
+  },
+  readinessHeaders: { value: 'json', parse: parse.headers, help: 'Headers of that check, as a JSON object' },
+  readinessPeriod: {
+    value: 'duration',
+    parse: parse.duration,
+    default: '10s',
+    help: "That check's periodSeconds",
+  },
+  readinessTimeout: {
+    value: 'duration',
+    parse: parse.duration,
+    default: '1s',
+    help: "That check's timeoutSeconds",
+  },
+  readinessFailures: {
+    value: 'count',
+    parse: parse.count,
+    default: '3',
+    help: "That check's failureThreshold",
+  },
+  readinessSuccesses: {
+    value: 'count',
+    parse: parse.count,
+    default: '1',
+    help: "That check's successThreshold",
   },
   offlineUrl: { value: 'url', parse: parse.httpUrl, help: 'Call that makes the app deregister itself' },
   offlineBody: { value: 'json', parse: parse.json, help: 'Body of the offline call, which makes it a POST' },

@@ -11,24 +11,31 @@ const NotesFile = v.object({
   v: v.literal(1),
   listeners: v.array(v.tuple([v.number(), v.array(v.string())])),
   pollers: v.array(v.object({ address: v.string(), port: v.number(), at: v.number() })),
+  wasReady: v.optional(v.boolean()),
+  wasAdmitted: v.optional(v.boolean()),
+  isOffline: v.optional(v.boolean()),
   stop: v.optional(
     v.object({ startedAt: v.number(), until: v.number(), isReleased: v.boolean(), wentOffline: v.boolean() }),
   ),
 });
 
-/** `owner` tells sidecars apart where they share the default folder. */
-export function notesPath(sharedDir: string | undefined, owner: string): string {
-  if (sharedDir !== undefined) return join(sharedDir, 'notes.json');
-  return join(DEFAULT_FOLDER, `nacos-prestop-${encodeURIComponent(owner)}.json`);
-}
-
 export class FileNotebook implements Notebook {
+  readonly isPodsOwn: boolean;
+  private readonly path: string;
   private hasFailed = false;
 
+  /** `owner` tells sidecars apart where they share the default folder. */
   constructor(
-    private readonly path: string,
+    sharedDir: string | undefined,
+    owner: string,
     private readonly log: Log,
-  ) {}
+  ) {
+    this.isPodsOwn = sharedDir !== undefined;
+    this.path =
+      sharedDir === undefined
+        ? join(DEFAULT_FOLDER, `nacos-prestop-${encodeURIComponent(owner)}.json`)
+        : join(sharedDir, 'notes.json');
+  }
 
   read(): Notes | undefined {
     try {
@@ -46,7 +53,8 @@ export class FileNotebook implements Notebook {
     try {
       rmSync(draft, { force: true });
       // With no app and no shutdown there is nothing to carry on.
-      if (notes.listeners.length === 0 && notes.stop === undefined) return rmSync(this.path, { force: true });
+      if (!this.isPodsOwn && notes.listeners.length === 0 && notes.stop === undefined)
+        return rmSync(this.path, { force: true });
       writeFileSync(draft, JSON.stringify({ v: 1, ...notes }), { flag: 'wx', mode: 0o600 });
       renameSync(draft, this.path);
     } catch (error) {

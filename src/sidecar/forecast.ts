@@ -7,6 +7,7 @@ import { judge, type CallerHold, type Verdict } from './callers/release.ts';
 import type { Knowledge } from './knowledge.ts';
 import { accessOf } from './nacos-access.ts';
 import { toReport, type Report } from './report.ts';
+import { whyUnseen } from './stopping/hold.ts';
 import { findsNothing, NOTHING_REGISTERED } from './stopping/holding.ts';
 
 /** Nacos shows a write after its push delay. */
@@ -29,12 +30,16 @@ export function expectedVerdict(known: Knowledge): Verdict {
   const { policy, registry, clock } = known.world;
   const facts = {
     startedAt: 0,
-    confirmedAt: policy.isCallerOnly ? 0 : EXPECTED_WITHDRAW_MS,
-    callers: known.callers
-      .list()
-      .map((caller) => ({ ...caller, lastSentAt: undefined, informedAt: undefined })),
-    doubt: known.callers.doubt(clock.now()) ?? (findsNothing(known, true) ? NOTHING_REGISTERED : undefined),
+    confirmedAt: known.registrations.areNone ? 0 : EXPECTED_WITHDRAW_MS,
+    callers: known.callers.list().map((caller) => ({
+      ...caller,
+      lastSentAt: undefined,
+      informedAt: undefined,
+      hasAcknowledged: caller.willAcknowledge,
+    })),
+    doubt: known.callers.doubt(clock.now()) ?? (findsNothing(known) ? NOTHING_REGISTERED : undefined),
     pushesByUdp: registry.pushesByUdp,
+    isOutsideNacos: known.registrations.areNone,
   };
   return judge(facts, policy);
 }
@@ -45,7 +50,7 @@ export async function forecast(known: Knowledge): Promise<Forecast> {
   const { clock, policy, registry, traffic } = world;
   const startedAt = clock.now();
   const { registrations, lastInstances, failure } = await readRegistrations(known);
-  if (!policy.isCallerOnly) known.access.note(failure);
+  if (!known.registrations.areNone) known.access.note(failure);
   const [pingers] = await Promise.all([
     traffic.findPingers(known.registrations.calledPorts),
     traffic.sample(),
@@ -65,10 +70,20 @@ export async function forecast(known: Knowledge): Promise<Forecast> {
   const withdrawMs = failure === undefined ? Math.min(EXPECTED_WITHDRAW_MS, heldMs) : heldMs;
   const isEndless = holds[0]?.holdMs === budgetMs(policy);
   const problem =
-    failure === undefined ? findsNothing(known, true) && NOTHING_REGISTERED : messageOf(failure);
+    failure === undefined
+      ? findsNothing(known)
+        ? NOTHING_REGISTERED
+        : whyUnseen(known)
+      : messageOf(failure);
   const tooLong = isEndless ? `${holds[0]?.address} would not let go` : howToFit(policy, holds[0]?.holdMs);
   const report = toReport({
-    outcome: problem ? 'unconfirmed' : fits ? 'clean' : 'deadline',
+    outcome: problem
+      ? 'unconfirmed'
+      : !fits
+        ? 'deadline'
+        : lastInstances.some((each) => callers.hasAny(each))
+          ? 'emptied'
+          : 'clean',
     phases: { withdrawMs, holdMs: heldMs - withdrawMs, signalMs: 0 },
     registrationCount: registrations.length,
     holds,
@@ -90,19 +105,19 @@ interface Reading {
 }
 
 async function readRegistrations(known: Knowledge): Promise<Reading> {
-  const { policy, registry } = known.world;
+  const { registry } = known.world;
   const reading: Reading = { registrations: [], lastInstances: [] };
-  if (policy.isCallerOnly) return reading;
+  if (known.registrations.areNone) return reading;
   try {
     await registry.refresh();
     const found = await known.registrations.discover(true);
     // Or a registration that this look finds first would never be checked for an inherited disable.
     await known.inspectAll(known.registrations.unnoted(found));
     await inParallel(toBatches(found), async (batch) => {
-      const { listed, isLast } = await known.look(batch);
+      const { listed, usable } = await known.look(batch);
       for (const [index, registration] of batch.entries())
         reading.registrations.push({ ...identify(registration), enabled: listed[index] !== undefined });
-      if (isLast && listed.some(Boolean)) reading.lastInstances.push(batch[0]);
+      if (usable.length === 0 && listed.some(Boolean)) reading.lastInstances.push(batch[0]);
     });
     await known.proveWrites();
     return reading;

@@ -8,7 +8,6 @@ export const RESUBSCRIBE_MS = 60_000;
 export class NacosAccess {
   private latest?: Access;
   private recoveredAt = -Infinity;
-  private hasDiscoveryFailed = false;
 
   constructor(private readonly world: World) {}
 
@@ -17,9 +16,9 @@ export class NacosAccess {
     return this.latest;
   }
 
-  /** Whether Nacos can tell if the app has registered. */
-  get canDiscover(): boolean {
-    return !this.hasDiscoveryFailed;
+  /** When it last came back. */
+  get okSince(): number {
+    return this.recoveredAt;
   }
 
   /** Nacos was away so lately that some subscribers may not be back. */
@@ -32,14 +31,6 @@ export class NacosAccess {
       () => this.note(undefined),
       (error: unknown) => this.note(error),
     );
-  }
-
-  async checkDiscovery<T>(discovery: Promise<T>): Promise<T> {
-    this.hasDiscoveryFailed = await discovery.then(
-      () => false,
-      () => true,
-    );
-    return discovery;
   }
 
   note(failure: unknown): void {

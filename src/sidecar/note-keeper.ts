@@ -1,9 +1,11 @@
 import type { Notes } from '../model/ports.ts';
 import type { Knowledge } from './knowledge.ts';
-import type { Earlier, Shutdown } from './stopping/shutdown.ts';
+import type { Progress, Shutdown } from './stopping/shutdown.ts';
 
 /** A poller's time is noted to the minute, so a busy one does not cause a write every second. */
 const POLLER_STEP_MS = 60_000;
+
+type Admission = Required<Pick<Notes, 'wasReady' | 'wasAdmitted' | 'isOffline'>>;
 
 /** Keeps the notes from which a restarted sidecar carries on. */
 export class NoteKeeper {
@@ -16,30 +18,29 @@ export class NoteKeeper {
     this.toEpochMs = Math.round(clock.epoch() - clock.now());
   }
 
-  /** Takes over what an earlier sidecar knew about this app. Returns its shutdown, if one is unfinished. */
-  load(): Earlier | undefined {
+  /** Takes over what an earlier sidecar knew about this pod. `progress` is set if its shutdown is unfinished. */
+  load(): Admission & { readonly progress?: Progress } {
     const { app, callers, world } = this.known;
     const notes = world.notebook.read();
-    if (notes === undefined) return undefined;
-    const listeners = new Map(notes.listeners);
-    if (app.predatesSidecar([...listeners.values()].flat())) {
-      callers.noteRestart();
-      for (const poller of notes.pollers) callers.pollers.note({ ...poller, at: poller.at - this.toEpochMs });
-    }
-    if (notes.stop === undefined) return undefined;
-    const { until, startedAt, ...progress } = notes.stop;
-    app.beginStop(until - this.toEpochMs, listeners);
-    if (app.isSameApp !== 'no' || !app.hasSuccessor)
-      return { ...progress, startedAt: startedAt - this.toEpochMs };
-    app.endStop();
-    return undefined;
+    const isSameApp = app.predatesSidecar(notes?.listeners.flatMap(([, sockets]) => sockets) ?? []);
+    const isSamePod = isSameApp || world.notebook.isPodsOwn;
+    if (isSameApp) callers.noteRestart();
+    for (const poller of (isSamePod && notes?.pollers) || [])
+      callers.pollers.note({ ...poller, at: poller.at - this.toEpochMs });
+    return {
+      wasReady: isSamePod && notes?.wasReady === true,
+      wasAdmitted: isSameApp && notes?.wasAdmitted === true,
+      isOffline: isSamePod && notes?.isOffline === true,
+      progress: notes && this.resumeStop(notes),
+    };
   }
 
-  save(shutdown: Shutdown | undefined): void {
+  save(shutdown: Shutdown | undefined, admission: Admission): void {
     const { app, callers, world } = this.known;
     const toEpoch = (at: number): number => Math.round(at) + this.toEpochMs;
     const progress = shutdown?.stopsApp ? shutdown.progress : undefined;
     const notes: Notes = {
+      ...admission,
       listeners: [...app.listeners],
       pollers: callers.pollers.all
         .map(({ address, port, at }) => ({
@@ -57,5 +58,16 @@ export class NoteKeeper {
     const text = JSON.stringify(notes);
     if (text !== this.written) world.notebook.write(notes);
     this.written = text;
+  }
+
+  private resumeStop({ stop, listeners }: Notes): Progress | undefined {
+    const { app } = this.known;
+    if (stop === undefined) return undefined;
+    const { until, startedAt, ...progress } = stop;
+    app.beginStop(until - this.toEpochMs, new Map(listeners));
+    if (app.isSameApp !== 'no' || !app.hasSuccessor)
+      return { ...progress, startedAt: startedAt - this.toEpochMs };
+    app.endStop();
+    return undefined;
   }
 }

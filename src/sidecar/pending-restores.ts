@@ -38,6 +38,7 @@ export class PendingRestores {
     private readonly world: World,
     private readonly registrations: Registrations,
     private readonly app: AppWatch,
+    private readonly mayEnable: () => boolean,
   ) {
     // An earlier sidecar of this app may have been killed just after a write.
     this.waryUntil = app.listens === 'no' ? -Infinity : world.clock.now() + 2 * WRITE_LAG_MS;
@@ -69,6 +70,11 @@ export class PendingRestores {
 
   has(registration: Registration): boolean {
     return this.pending.has(registrationKey(registration));
+  }
+
+  /** For an app that has been told to register again. */
+  expectComeback(): void {
+    if (this.world.app.report()?.withdraws) this.comebackEndedAt = this.world.clock.now();
   }
 
   /** Runs a call that puts an instance back. */
@@ -116,7 +122,7 @@ export class PendingRestores {
   }
 
   /** One round of undoing. It is done only when a read-back shows that, or the instance has left. */
-  async restore(reason: string, signal: AbortSignal, freesUnknown = false): Promise<void> {
+  async restore(signal: AbortSignal, freesUnknown = false): Promise<void> {
     const { registry, log } = this.world;
     const isDue = (instance: Instance): boolean =>
       ['nothing', 'live', ...(freesUnknown ? ['unknown'] : [])].includes(this.app.behind(instance));
@@ -138,7 +144,7 @@ export class PendingRestores {
         if (registrations.length > 0)
           log.info({ event: 'restored', reason: why, registrations }, `restored: ${why}`);
       };
-      logRestored(enabled, reason);
+      logRestored(enabled, 'the app listens on its port');
       logRestored(freed, 'the instance has left, so its address is free for the next one');
     });
   }
@@ -172,7 +178,7 @@ export class PendingRestores {
   private async enable(pending: Pending): Promise<boolean> {
     const { clock, registry } = this.world;
     const { instance, socket } = pending;
-    if (this.app.look(FRESH_MS).behind(instance) !== 'live') return false;
+    if (!this.mayEnable() || this.app.look(FRESH_MS).behind(instance) !== 'live') return false;
     if (clock.now() - (pending.enabledAt ?? -Infinity) < WRITE_LAG_MS) return false;
     const isSameApp = this.app.socketsBehind(instance).some((each) => each === socket);
     if (!isSameApp && !this.belongsToApp(pending)) return false;

@@ -12,6 +12,8 @@ interface Entry {
   isWitnessed: boolean;
   /** Its instance has been read. */
   isNoted?: boolean;
+  /** Nacos has shown it as the app registered it, or as an operator set it. */
+  isShown?: boolean;
   isDubbo?: boolean;
   extraPorts?: readonly number[];
 }
@@ -39,6 +41,21 @@ export class Registrations {
 
   get services(): readonly ServiceId[] {
     return this.index.services;
+  }
+
+  /** The pod is known to register nothing, or shows no use of Nacos. */
+  get areNone(): boolean {
+    const { policy, app, registry } = this.world;
+    const { registers = registry.isInUse } = app.report() ?? {};
+    return policy.isCallerOnly || (this.entries.size === 0 && !registers);
+  }
+
+  /** Nacos shows a registration, and each one that the app has announced. */
+  get areShown(): boolean {
+    const isShown = (registration: Registration): boolean =>
+      this.entries.get(registrationKey(registration))?.isShown === true;
+    const announced = this.world.app.report()?.services ?? [];
+    return this.all.some(isShown) && announced.every((service) => this.of(service).some(isShown));
   }
 
   /** When the latest was first found. Unset until the app has registered. */
@@ -76,7 +93,7 @@ export class Registrations {
 
   /** Returns what is registered now. */
   async discover(thorough: boolean, registry: Registry = this.world.registry): Promise<Registration[]> {
-    if (this.world.policy.isCallerOnly) return [];
+    if (this.areNone) return [];
     const isWitness = this.hasSearched;
     const isComplete = thorough || !isWitness;
     const found = new Map((await registry.discover(isComplete)).map((each) => [registrationKey(each), each]));
@@ -110,7 +127,7 @@ export class Registrations {
   /** A marker that it shows after this is no leftover of an earlier pod. */
   noteUnmarked(registration: Registration, isPresent: boolean): void {
     const entry = this.entries.get(registrationKey(registration));
-    if (entry) Object.assign(entry, { isWitnessed: true, isNoted: isPresent });
+    if (entry) Object.assign(entry, { isWitnessed: true, isNoted: isPresent, isShown: isPresent });
   }
 
   /** Those whose instance has not been seen yet. Discovery finds a registration before the lists show it. */

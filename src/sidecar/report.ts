@@ -8,13 +8,15 @@ export const MAX_REPORT_BYTES = 4_000;
 const MAX_TEXT = 200;
 const MAX_LISTED = 10;
 
-export const OUTCOMES = ['clean', 'deadline', 'unconfirmed'] as const;
+export const OUTCOMES = ['clean', 'emptied', 'deadline', 'unconfirmed'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
 export interface Report {
   readonly outcome: Outcome;
   readonly heldMs: number;
   readonly phases: { readonly withdrawMs: number; readonly holdMs: number; readonly signalMs: number };
+  /** The part of `withdrawMs` in which the last instance stayed listed, waiting for its replacement. */
+  readonly waitedForReplacementMs?: number;
   readonly registrationCount: number;
   readonly callerCount: number;
   /** Longest first. */
@@ -26,6 +28,7 @@ export interface Report {
 export interface Findings {
   readonly outcome: Outcome;
   readonly phases: Report['phases'];
+  readonly waitedMs?: number;
   readonly registrationCount: number;
   readonly holds: readonly CallerHold[];
   readonly lastInstances: readonly Registration[];
@@ -44,6 +47,7 @@ export function toReport({ outcome, phases, registrationCount, holds, ...finding
     outcome,
     heldMs: withdrawMs + holdMs + signalMs,
     phases: { withdrawMs, holdMs, signalMs },
+    ...(findings.waitedMs ? { waitedForReplacementMs: Math.round(findings.waitedMs) } : {}),
     registrationCount,
     callerCount: holds.length,
     callers: holds.map(({ endsAt: _, address, agent, reason, ...rest }) => ({
@@ -77,11 +81,22 @@ export function shorten(report: Report): Report {
 }
 
 /** The story of a shutdown in one line. */
-export function summarize({ outcome, heldMs, phases, callers, warnings }: Report): string {
+export function summarize(report: Report, what = 'shutdown'): string {
+  const {
+    outcome,
+    heldMs,
+    phases,
+    callers,
+    warnings,
+    waitedForReplacementMs: waitedMs,
+    lastInstanceOf,
+  } = report;
   const [longest] = callers;
   const parts = [
-    `shutdown ${outcome} after ${seconds(heldMs)}`,
+    `${what} ${outcome} after ${seconds(heldMs)}`,
     `withdraw ${seconds(phases.withdrawMs)}, hold ${seconds(phases.holdMs)}, signal ${seconds(phases.signalMs)}`,
+    waitedMs && `waited ${seconds(waitedMs)} for a replacement`,
+    outcome === 'emptied' && `no instance of ${lastInstanceOf[0]} is left for its callers`,
     longest ? `held longest by ${longest.address}: ${longest.reason}` : 'no callers',
     longest?.advice && `to shorten it, ${longest.advice}`,
     outcome === 'deadline' && 'callers had not let go: raise the grace period',

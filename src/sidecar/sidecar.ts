@@ -1,68 +1,72 @@
 import { messageOf } from '../errors.ts';
-import { longestHoldMs, overdueMs } from '../model/grace-period.ts';
-import type { Access, Acknowledgement, PollerList, World } from '../model/ports.ts';
-import { expectedVerdict, forecast, type Forecast } from './forecast.ts';
+import { overdueMs } from '../model/grace-period.ts';
+import type { Acknowledgement, SiblingState, World } from '../model/ports.ts';
+import { Bell } from '../waiting.ts';
+import { reasonToBeOut, type OutReason } from './admission.ts';
 import { Knowledge } from './knowledge.ts';
 import { NoteKeeper } from './note-keeper.ts';
 import { untilUnneeded } from './released/exit.ts';
 import { bringBack, type Ending } from './released/restore.ts';
-import { summarize, type Report } from './report.ts';
+import { shorten, summarize, toReport, type Report } from './report.ts';
 import { idle } from './serving/idle.ts';
 import { awaitRegistration } from './starting/await-registration.ts';
-import { publicStateOf, type PublicState, type State } from './state.ts';
-import { Shutdown, type Earlier } from './stopping/shutdown.ts';
+import { ReadyGate } from './starting/ready-gate.ts';
+import { publicStateOf, shutdownOf, withdrawalOf, type PublicState, type State } from './state.ts';
+import { holdCallers } from './stopping/hold.ts';
+import { Shutdown, type Progress } from './stopping/shutdown.ts';
+import { Withdrawal } from './stopping/withdrawal.ts';
 
 const ROUTINE_PAUSE_MS = 1_000;
-
-export interface Status {
-  readonly access: Access | undefined;
-  readonly expectedHoldMs: number;
-  readonly fits: boolean;
-  readonly registrationCount: number;
-}
+/** How often an unready pod asks whether its siblings still cover for it. */
+const RECONSIDER_MS = 1_500;
 
 /** The state machine. Each state has one routine, which is cancelled when the state is left. */
 export class Sidecar {
-  private readonly known: Knowledge;
+  readonly known: Knowledge;
+  /** Rings when `publicState` may have changed. */
+  readonly changed: Bell;
+  private readonly gate: ReadyGate;
   private readonly notes: NoteKeeper;
-  private state: State = { name: 'starting' };
+  private state: State = { name: 'starting', isAdmitted: false };
   private routine = new AbortController();
-  private forecasting?: Promise<Forecast>;
-  private logged = new Set<string>();
+  private probing?: AbortController;
+  private isOffline = false;
   private hasHadSigterm = false;
 
   constructor(
     private readonly world: World,
     private readonly onReport: (report: Report) => void,
   ) {
-    this.known = new Knowledge(world);
+    this.known = new Knowledge(world, () => this.mayEnable);
+    this.changed = new Bell(world.clock);
+    this.gate = new ReadyGate(this.known);
     this.notes = new NoteKeeper(this.known);
   }
 
   start(): void {
-    const earlier = this.notes.load();
-    if (earlier) this.resumeShutdown(earlier);
-    else this.follow('starting');
-    void this.keepUp();
+    const { progress, wasReady, wasAdmitted, isOffline } = this.notes.load();
+    if (wasReady) this.gate.open();
+    this.isOffline = isOffline;
+    this.known.readiness.assume(wasAdmitted);
+    if (progress) this.resumeShutdown(progress);
+    else this.followApp();
+    void this.repeat(
+      () => this.keepUp(),
+      () => this.world.clock.sleep(ROUTINE_PAUSE_MS),
+    );
+    void this.repeat(
+      () => this.reconsider(),
+      () => this.known.readiness.changed.wait(RECONSIDER_MS),
+    );
   }
 
   get publicState(): PublicState {
     return publicStateOf(this.state);
   }
 
-  get isReady(): boolean {
-    const { registrations, access } = this.known;
-    return this.world.policy.isCallerOnly || registrations.grewAt !== undefined || !access.canDiscover;
-  }
-
-  get status(): Status {
-    const expectedHoldMs = expectedVerdict(this.known).releaseAt;
-    return {
-      access: this.world.policy.isCallerOnly ? 'ok' : this.known.access.status,
-      expectedHoldMs,
-      fits: expectedHoldMs <= longestHoldMs(this.world.policy),
-      registrationCount: this.known.registrations.all.length,
-    };
+  /** Undefined if the pod may be ready. */
+  get whyUnready(): string | undefined {
+    return this.gate.whyClosed(this.publicState.admitted);
   }
 
   /** Joins the running shutdown, or begins one. Resolves at the release, and never rejects. */
@@ -70,48 +74,83 @@ export class Sidecar {
     const { state } = this;
     const standing = state.name === 'released' ? state.shutdown.standingReport : undefined;
     const report = state.name === 'stopping' ? state.report : (standing ?? this.beginShutdown());
-    this.shutdown?.noteHook();
-    this.notes.save(this.shutdown);
+    shutdownOf(this.state)?.noteHook();
+    this.saveNotes();
     return Promise.resolve(report);
   }
 
   /** The sidecar's own SIGTERM. Resolves when it should exit. */
   async terminate(): Promise<void> {
     this.hasHadSigterm = true;
-    if (!this.shutdown && this.known.app.look().listens !== 'no') void this.beginShutdown();
-    this.shutdown?.noteSigterm();
-    this.notes.save(this.shutdown);
+    if (!shutdownOf(this.state) && this.known.app.look().listens !== 'no') void this.beginShutdown();
+    shutdownOf(this.state)?.noteSigterm();
+    this.saveNotes();
     await untilUnneeded(this.known, () => this.state);
-    this.notes.save(this.shutdown);
+    this.saveNotes();
+  }
+
+  /** Resolves when the callers have let go. Undefined if the pod is stopping, or was put back meanwhile. */
+  async goOffline(): Promise<Report | undefined> {
+    if (shutdownOf(this.state)) return undefined;
+    this.isOffline = true;
+    const withdrawal = this.leave('offline');
+    const findings = await holdCallers(this.known, withdrawal, this.world.clock.now());
+    return withdrawal.isCancelled ? undefined : shorten(toReport(findings));
+  }
+
+  /** False if the pod is stopping. An app that is not ready stays out for that reason. */
+  goOnline(): boolean {
+    if (shutdownOf(this.state)) return false;
+    this.isOffline = false;
+    if (this.publicState.reason !== 'offline') return true;
+    if (this.known.readiness.isReady) this.admit();
+    else this.leave('unready');
+    return true;
   }
 
   acknowledge(source: string, acknowledgement: Acknowledgement): boolean {
-    if (this.state.name !== 'stopping' || !this.state.shutdown.acknowledge(source, acknowledgement))
+    if (this.state.name === 'released' || !withdrawalOf(this.state)?.acknowledge(source, acknowledgement))
       return false;
     this.world.log.debug({ event: 'ack', caller: source, service: acknowledgement.service }, 'acknowledged');
     return true;
   }
 
-  async swapPollers(theirs: PollerList): Promise<PollerList | undefined> {
-    const { callers, registrations } = this.known;
-    if (registrations.of(theirs).length > 0) await callers.catchUp();
-    return callers.siblings.answer(theirs);
+  /** For a sibling that wants to leave Nacos, and must know who stays. */
+  async asSibling(): Promise<SiblingState> {
+    const isReady = !shutdownOf(this.state) && (await this.known.readiness.isReadyNow());
+    const { admitted } = this.publicState;
+    return { isAdmitted: admitted, isReady: isReady && admitted, stop: shutdownOf(this.state)?.stop };
   }
 
-  async plan(): Promise<Forecast & { readonly state: PublicState }> {
-    this.forecasting ??= forecast(this.known).finally(() => (this.forecasting = undefined));
-    const result = await this.forecasting;
-    return { state: this.publicState, ...result };
-  }
-
-  private get shutdown(): Shutdown | undefined {
-    return 'shutdown' in this.state ? this.state.shutdown : undefined;
+  /** A new app that replaces a released one is let in at once only if nothing says when it is ready. */
+  private get mayEnable(): boolean {
+    if (this.state.name === 'released') return !this.isOffline && !this.known.readiness.isChecked;
+    return this.state.name !== 'stopping' && this.publicState.admitted;
   }
 
   private enter(state: State): void {
+    const [before, earlier] = [this.publicState, withdrawalOf(this.state)];
     this.state = state;
-    this.world.log.debug({ state: state.name }, `now ${state.name}`);
-    this.notes.save(this.shutdown);
+    if (earlier !== withdrawalOf(state)) earlier?.cancel();
+    if (shutdownOf(state)) {
+      this.probing?.abort();
+      this.probing = undefined;
+    } else if (this.probing === undefined) {
+      this.probing = new AbortController();
+      void this.guarded(this.known.readiness.watch(this.probing.signal));
+    }
+    const { admitted, reason } = this.publicState;
+    if (state.name === 'out' && reason !== before.reason)
+      this.world.log.info({ event: 'out', reason }, `out of Nacos: ${reason}`);
+    if (admitted && !before.admitted && this.known.readiness.isChecked)
+      this.world.log.info(
+        { event: 'admitted' },
+        this.known.readiness.isReady
+          ? 'admitted: the app is ready'
+          : 'admitted: the app is not ready, but no other instance is',
+      );
+    this.saveNotes();
+    this.changed.ring();
   }
 
   private nextRoutine(): AbortSignal {
@@ -120,44 +159,71 @@ export class Sidecar {
     return this.routine.signal;
   }
 
-  /** `starting` and `serving` hand over to each other until a shutdown begins. */
-  private follow(name: 'starting' | 'serving'): void {
-    const { known } = this;
+  private followApp(): void {
+    if (this.isOffline) this.leave('offline');
+    else this.follow({ name: 'starting', isAdmitted: this.known.readiness.isReady });
+  }
+
+  /** `starting` and `serving` hand over to each other until the pod leaves Nacos. */
+  private follow(state: State & { name: 'starting' | 'serving' }): void {
+    const { known, world } = this;
     const signal = this.nextRoutine();
-    this.enter({ name });
-    if (this.world.policy.isCallerOnly) return;
-    void this.guarded(name === 'starting' ? awaitRegistration(known, signal) : idle(known, signal)).then(
-      () => {
-        if (signal.aborted) return;
-        // A marker has shown that an earlier sidecar was stopping this very app.
-        if (known.app.isStopping)
-          this.resumeShutdown({
-            startedAt: known.app.overdueAt - overdueMs(this.world.policy),
-            isReleased: true,
-            wentOffline: false,
-          });
-        else this.follow(name === 'starting' ? 'serving' : 'starting');
-      },
-    );
+    this.enter(state);
+    if (world.policy.isCallerOnly) return;
+    const routine =
+      state.name === 'serving' ? idle(known, signal) : awaitRegistration(known, state.isAdmitted, signal);
+    void this.guarded(routine).then(() => {
+      if (signal.aborted) return;
+      // A marker has shown that an earlier sidecar was stopping this very app.
+      const startedAt = known.app.overdueAt - overdueMs(world.policy);
+      if (known.app.isStopping) this.resumeShutdown({ startedAt, isReleased: true, wentOffline: false });
+      else if (state.name === 'serving') this.follow({ name: 'starting', isAdmitted: true });
+      else if (state.isAdmitted) this.follow({ name: 'serving' });
+      else this.leave('starting');
+    });
+  }
+
+  private admit(): void {
+    if (withdrawalOf(this.state)) this.known.restores.expectComeback();
+    this.follow({ name: 'starting', isAdmitted: true });
+  }
+
+  private leave(reason: OutReason): Withdrawal {
+    this.nextRoutine();
+    const withdrawal = this.state.name === 'out' ? this.state.withdrawal : this.newWithdrawal();
+    withdrawal.begin();
+    this.enter({ name: 'out', reason, withdrawal });
+    return withdrawal;
+  }
+
+  private newWithdrawal(): Withdrawal {
+    const { state, known } = this;
+    const wasNeverIn = state.name === 'starting' && (!state.isAdmitted || !known.readiness.hasStarted);
+    return new Withdrawal(known, wasNeverIn, () => this.changed.ring());
+  }
+
+  private async reconsider(): Promise<void> {
+    const { state, known } = this;
+    const { admitted, reason } = this.publicState;
+    if (reason === 'stopping' || reason === 'offline') return;
+    // An app that was let in before its starter first spoke has not been in Nacos yet.
+    const isNew = admitted && !known.readiness.hasStarted && known.registrations.all.length === 0;
+    const wanted = await reasonToBeOut(known, isNew ? 'starting' : reason);
+    if (wanted === reason || this.state !== state) return;
+    if (wanted === undefined) this.admit();
+    else if (isNew) this.follow({ name: 'starting', isAdmitted: false });
+    else this.leave(wanted);
   }
 
   private beginShutdown(): Promise<Report> {
-    const { log, clock, policy } = this.world;
-    // A hook that was dropped by a restart, and is sent again, has no new grace period.
-    const before = this.shutdown?.progress;
-    const isRepeat = before?.isReleased === false && clock.now() < before.startedAt + policy.gracePeriodMs;
-    const wentOffline = before?.wentOffline === true && !this.known.app.look().wasReplaced;
-    const earlier = isRepeat
-      ? before
-      : wentOffline
-        ? { startedAt: clock.now(), isReleased: false, wentOffline }
-        : undefined;
+    const { state, world } = this;
     const signal = this.nextRoutine();
-    const shutdown = new Shutdown(this.known, signal, earlier);
+    const withdrawal = state.name === 'out' ? state.withdrawal : this.newWithdrawal();
+    const shutdown = new Shutdown(this.known, withdrawal, this.unfinished());
     const report = new Promise<Report>((resolve) => {
-      const ending = shutdown.run((result) => {
+      const ending = shutdown.run(this.publicState.admitted, signal, (result) => {
         this.enter({ name: 'released', shutdown });
-        log[result.outcome === 'clean' ? 'info' : 'warn'](
+        world.log[result.outcome === 'clean' ? 'info' : 'warn'](
           { event: 'shutdown', ...result },
           summarize(result),
         );
@@ -171,32 +237,52 @@ export class Sidecar {
     return report;
   }
 
-  private resumeShutdown(earlier: Earlier): void {
+  /** What a new shutdown takes over from the one before it. */
+  private unfinished(): Progress | undefined {
+    const { clock, policy } = this.world;
+    const before = shutdownOf(this.state)?.progress;
+    // A hook that was dropped by a restart, and is sent again, has no new grace period.
+    if (before?.isReleased === false && clock.now() < before.startedAt + policy.gracePeriodMs) return before;
+    if (!before?.wentOffline || this.known.app.look().wasReplaced) return undefined;
+    return { startedAt: clock.now(), isReleased: false, wentOffline: true };
+  }
+
+  private resumeShutdown(progress: Progress): void {
     const signal = this.nextRoutine();
-    const shutdown = new Shutdown(this.known, signal, earlier);
+    const shutdown = new Shutdown(this.known, this.newWithdrawal(), progress);
     this.world.log.info({}, 'an earlier sidecar was stopping this app, so it stays out of Nacos');
     this.enter({ name: 'released', shutdown });
-    void this.conclude(shutdown, shutdown.resume(), signal);
+    void this.conclude(shutdown, shutdown.resume(signal), signal);
   }
 
   private async conclude(shutdown: Shutdown, running: Promise<Ending>, signal: AbortSignal): Promise<void> {
     const ending = await this.guarded(running);
     if (signal.aborted) return;
     this.known.app.endStop();
-    this.follow('starting');
+    this.known.readiness.assume(false);
+    this.followApp();
     if (ending === 'never-stopped') await bringBack(this.known, shutdown.progress.wentOffline);
   }
 
   private async keepUp(): Promise<void> {
-    const { clock, log } = this.world;
-    for (; ; await clock.sleep(ROUTINE_PAUSE_MS)) {
-      // A hold does its own counting.
-      if (this.state.name !== 'stopping') await this.guarded(this.known.callers.keepUp());
-      this.notes.save(this.shutdown);
-      const { warnings } = this.known;
-      for (const warning of warnings) if (!this.logged.has(warning)) log.warn({}, warning);
-      this.logged = new Set(warnings);
-    }
+    // A hold does its own counting.
+    if (this.state.name !== 'stopping') await this.known.callers.keepUp();
+    this.gate.whyClosed(this.publicState.admitted);
+    this.known.logWarnings();
+    this.saveNotes();
+  }
+
+  private saveNotes(): void {
+    const { admitted } = this.publicState;
+    this.notes.save(shutdownOf(this.state), {
+      wasReady: this.gate.hasOpened,
+      wasAdmitted: admitted,
+      isOffline: this.isOffline,
+    });
+  }
+
+  private async repeat(work: () => Promise<void>, pause: () => Promise<void>): Promise<void> {
+    for (; ; await pause()) await this.guarded(work());
   }
 
   /** A bug in a routine must not end the sidecar, or make it spin. */

@@ -5,6 +5,7 @@ import type { Clock, Listeners, Log, Peer, Policy, Traffic } from '../model/port
 import { Closings, MUTE_MS } from './closings.ts';
 import { IgnoredPeers } from './ignored-peers.ts';
 import { ListenerTable } from './listeners.ts';
+import type { Outgoing } from './outgoing.ts';
 import { MEMORY_MS, PeerActivity, type Row } from './peer-activity.ts';
 import { findPinged } from './pingers.ts';
 import type { ProbeSources } from './probe-sources.ts';
@@ -27,8 +28,7 @@ export interface TrafficOptions {
   readonly policy: Policy;
   readonly sources: ProbeSources;
   readonly ignorePeers: readonly (Range | string)[];
-  /** The ports of Nacos's gRPC service. */
-  readonly linkPorts: () => readonly number[];
+  readonly outgoing: Outgoing;
   /** 0 until the system has chosen one. */
   readonly ownPort: () => number;
   readonly clock: Clock;
@@ -49,7 +49,6 @@ export class SocketTraffic implements Traffic {
   private sampledAt = -Infinity;
   private sampling?: Promise<unknown>;
   private nextSampling?: Promise<unknown>;
-  private linkClosedAt = -Infinity;
   private awakeAt = Infinity;
   private stalledUntil = -Infinity;
   /** The latest sample between shutdowns, and the counts that would show a change since. */
@@ -79,7 +78,11 @@ export class SocketTraffic implements Traffic {
   }
 
   get linkLostAt(): number {
-    return this.linkClosedAt;
+    return this.options.outgoing.linkLostAt;
+  }
+
+  get callsOut(): boolean {
+    return this.options.outgoing.hasAny;
   }
 
   get exactSince(): number {
@@ -221,16 +224,16 @@ export class SocketTraffic implements Traffic {
   }
 
   private record(socket: Socket, isClosed: boolean): Row | undefined {
-    const { ownPort, linkPorts, clock } = this.options;
-    const { localPort, peerAddress, peerPort } = socket;
-    if (!socket.hasReceived && socket.state !== 'TIME-WAIT') return;
+    const { ownPort, outgoing, clock } = this.options;
+    const { localAddress, localPort, peerAddress, peerPort } = socket;
     const now = clock.now();
     const isIncoming =
       localPort < FIRST_EPHEMERAL_PORT ||
       this.table.hasListened(localPort) ||
       this.watchedPorts.includes(localPort);
-    if (!isIncoming && isClosed && linkPorts().includes(peerPort)) this.linkClosedAt = now;
-    if (!isIncoming || localPort === ownPort()) return;
+    if (!isIncoming && peerAddress !== localAddress) outgoing.record(socket, isClosed, now);
+    if (!isIncoming || localPort === ownPort() || (!socket.hasReceived && socket.state !== 'TIME-WAIT'))
+      return;
     if (this.ownCalls.length > 0 && this.ownCalls.includes(hostPort(peerAddress, peerPort))) return;
     const isTimely = now > this.stalledUntil && now - this.awakeAt <= STALL_MS;
     return this.activity.record(socket, isClosed, now, isTimely);

@@ -103,7 +103,9 @@ describe('a poller', () => {
     await scene.started();
     scene.siblings.clear();
 
-    const { value } = await scene.until(scene.sidecar.swapPollers({ ...ORDERS, pollers: [] }));
+    const { value } = await scene.until(
+      scene.sidecar.known.callers.answerSibling({ ...ORDERS, pollers: [] }),
+    );
 
     expect(value.pollers).toMatchObject([{ address: CALLER }]);
     expect(value.pollers[0].agoMs).toBeGreaterThan(HOUR_MS + 4_000);

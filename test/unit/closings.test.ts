@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../src/clock.ts';
+import { Outgoing } from '../../src/traffic/outgoing.ts';
 import { ProbeSources } from '../../src/traffic/probe-sources.ts';
 import { SocketTraffic } from '../../src/traffic/traffic.ts';
 import { send } from '../../lab/http.ts';
@@ -24,7 +25,10 @@ test.runIf(hasSs).for(['on its address', 'dual-stack'])(
       policy,
       sources: new ProbeSources(policy, []),
       ignorePeers: [],
-      linkPorts: () => [],
+      outgoing: new Outgoing(
+        () => [],
+        () => 0,
+      ),
       ownPort: () => 0,
     };
     const traffic = new SocketTraffic({ ...options, clock: systemClock, log: console });

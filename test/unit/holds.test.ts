@@ -105,7 +105,7 @@ describe('a hold', () => {
     for (let at = 0; at <= 60_000; at += 200) {
       if (at < 45_000 || at > 48_000) scene.after(at, () => scene.send(CALLER));
     }
-    expect(await scene.hook()).toMatchObject({ outcome: 'clean', heldMs: 66_755 });
+    expect(await scene.hook()).toMatchObject({ outcome: 'clean', heldMs: 66_780 });
   });
 
   test('is not ended by one of two apps behind an address', async () => {

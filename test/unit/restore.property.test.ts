@@ -11,6 +11,7 @@ const step = fc.record({
     fc.constant(41_000),
   ),
   kind: fc.oneof(
+    { weight: 3, arbitrary: fc.constantFrom('fail', 'recover', 'offline', 'online', 'lose sibling') },
     { weight: 3, arbitrary: fc.constantFrom('hook', 'restart sidecar', 'restart app') },
     {
       weight: 2,
@@ -21,7 +22,8 @@ const step = fc.record({
 
 async function play(steps, ephemeral) {
   const scene = new Scene({ gracePeriodMs: GRACE_MS, drainTimeMs: 5_000, callerCacheMs: 1_000 });
-  scene.ephemeral = ephemeral;
+  scene.withProbe({ periodMs: 1_000 }).ephemeral = ephemeral;
+  let isOffline = false;
   await scene.started();
   const hooks = [];
   let apps = 0;
@@ -34,6 +36,7 @@ async function play(steps, ephemeral) {
     'restart sidecar without notes'() {
       // Only the marker is left, and that knows of the first hook alone.
       scene.notes = undefined;
+      isOffline = false;
       for (const hook of hooks) hook.at = Math.min(hook.at, hooks.find(({ app }) => app === hook.app).at);
       scene.restartSidecar();
     },
@@ -46,6 +49,14 @@ async function play(steps, ephemeral) {
       const last = scene.writes.at(-1)?.kind;
       scene.standings.set('orders', last === 'disable' ? 'withdrawn' : 'enabled');
     },
+    fail: () => (scene.passesProbe = false),
+    recover: () => (scene.passesProbe = true),
+    offline() {
+      void scene.sidecar.goOffline();
+      isOffline ||= scene.sidecar.publicState.reason === 'offline';
+    },
+    online: () => (isOffline &&= !scene.sidecar.goOnline()),
+    'lose sibling': () => scene.others.clear(),
     blip() {
       scene.isNacosDown = true;
       scene.after(2_000, () => (scene.isNacosDown = false));
@@ -55,17 +66,17 @@ async function play(steps, ephemeral) {
     await scene.pass(afterMs);
     actions[kind]();
   }
-  await scene.pass(2 * GRACE_MS + 50_000);
-  return { scene, hooks };
+  await scene.pass(2 * GRACE_MS + 110_000);
+  return { scene, hooks, isOffline };
 }
 
-test('through restarts of app and sidecar, nothing is enabled while the stopping app lives, and a live app returns', async () => {
+test('through restarts of app and sidecar, nothing is enabled while the stopping app lives, and a ready app ends up listed', async () => {
   const seen = new Set();
   const property = fc.asyncProperty(
     fc.array(step, { maxLength: 10 }),
     fc.boolean(),
     async (steps, ephemeral) => {
-      const { scene, hooks } = await play(steps, ephemeral);
+      const { scene, hooks, isOffline } = await play(steps, ephemeral);
       for (const { kind, at, listener } of scene.writes.filter((write) => write.kind !== 'disable')) {
         seen.add(kind);
         // A write that was on its way when the hook came is undone by that hook's own withdrawal.
@@ -74,7 +85,10 @@ test('through restarts of app and sidecar, nothing is enabled while the stopping
         if (listener === undefined) expect(kind).toBe('free');
         else expect(hooks.filter(isStopping)).toEqual([]);
       }
-      if (scene.listener !== undefined) expect(scene.standings.get('orders')).toBe('enabled');
+      if (scene.listener === undefined) return;
+      // An unready app is listed too if the service would be empty without it.
+      const belongs = !isOffline && (scene.passesProbe || scene.others.size === 0);
+      expect(scene.standings.get('orders')).toBe(belongs ? 'enabled' : 'withdrawn');
     },
   );
   await fc.assert(property, { seed: 18848, numRuns: Number(process.env.RUNS ?? 150) });

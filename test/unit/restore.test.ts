@@ -25,7 +25,7 @@ describe('after the release', () => {
     scene.listener = undefined;
     await scene.pass(1_000);
     expect(kinds(scene)).toEqual(['disable', 'free']);
-    expect(scene.sidecar.publicState).toBe('serving');
+    expect(scene.sidecar.publicState.state).toBe('serving');
   });
 
   test('nothing is written to an instance that left more than a minute ago', async () => {
@@ -204,9 +204,9 @@ describe('a restarted sidecar', () => {
       scene.restartSidecar();
 
       await scene.pass(170_000);
-      expect([scene.sidecar.publicState, ...kinds(scene)]).toEqual(['released', 'disable']);
+      expect([scene.sidecar.publicState.state, ...kinds(scene)]).toEqual(['released', 'disable']);
       await scene.pass(12_000);
-      expect([scene.sidecar.publicState, ...kinds(scene)]).toEqual(['serving', 'disable', 'enable']);
+      expect([scene.sidecar.publicState.state, ...kinds(scene)]).toEqual(['serving', 'disable', 'enable']);
     },
   );
 

@@ -33,10 +33,16 @@ export class Scene {
   mark = { by: 'another-pod', until: 0 };
   listener: string | undefined = 'first';
   hasProc = true;
+  passesProbe = true;
+  obeys = true;
   subscribers = [];
   declared = new Map();
   siblings = new Map();
   notes;
+  /** What the starter says. */
+  report;
+  /** The other instances that can take calls, and what their sidecars say. */
+  others = new Map<string, unknown>([['10.0.0.9', 'none']]);
   askMs = LATENCY_MS;
   writesHang = false;
   sent = new Map();
@@ -77,6 +83,39 @@ export class Scene {
     this.sidecar = this.newSidecar();
   }
 
+  /** Before it is started. */
+  withProbe({ failure = 'fail', ...probe } = {}) {
+    const run = async () => (await this.clock.sleep(LATENCY_MS), this.passesProbe ? 'pass' : failure);
+    this.app = {
+      ...this.app,
+      probe: { port: 8080, periodMs: 10_000, failures: 3, successes: 1, run, ...probe },
+    };
+    this.sidecar = this.newSidecar();
+    return this;
+  }
+
+  /** An app that is registered only while Spring is ready and the sidecar admits it. */
+  withStarter(report = {}) {
+    const services = [{ namespace: 'public', group: 'DEFAULT_GROUP', service: 'orders' }];
+    this.report = {
+      registers: true,
+      withdraws: true,
+      isReady: true,
+      services,
+      isObserver: () => false,
+      ...report,
+    };
+    this.standings.set('orders', 'absent');
+    let isRegistered = false;
+    this.timers.setInterval(() => {
+      const wanted = this.report.isReady && this.report.registers && this.sidecar.publicState.admitted;
+      if (wanted === isRegistered || !this.obeys) return;
+      isRegistered = wanted;
+      this.after(VIEW_LAG_MS, () => this.standings.set('orders', wanted ? 'enabled' : 'absent'));
+    }, 100);
+    return this;
+  }
+
   /** SIGKILL, and a new process. */
   restartSidecar() {
     this.life.isOver = true;
@@ -98,16 +137,17 @@ export class Scene {
       clock: { ...this.clock, sleep },
       registry: this.registry(sleep),
       traffic: this.traffic(sleep),
-      app: this.app,
+      app: { report: () => this.report, ...this.app },
       neighbours: {
         askCaller: async (address) => {
           await sleep(this.askMs);
           const declared = this.declared.get(address) ?? 'silent';
           return typeof declared === 'number' ? { cacheMs: declared } : declared;
         },
+        askSibling: async (address) => (await sleep(LATENCY_MS), this.others.get(address)),
         swapPollers: async (address, ours) => this.siblings.get(address)?.(ours),
       },
-      notebook: { read: () => this.notes, write: (notes) => (this.notes = notes) },
+      notebook: { isPodsOwn: true, read: () => this.notes, write: (notes) => (this.notes = notes) },
       log: { debug: log, info: log, warn: log, error: log },
     };
     return new Sidecar(world, (report) => this.reports.push(report));
@@ -190,6 +230,7 @@ export class Scene {
     };
     return {
       version: '2.5.1',
+      isInUse: true,
       pushesByUdp: false,
       remembersDisables: true,
       refresh: async () => {},
@@ -202,7 +243,7 @@ export class Scene {
         const isListed = this.standings.get(service) === 'enabled';
         this.looks.push({ service, isListed, at: this.timers.now });
         const listed = [isListed ? this.instance(service) : undefined];
-        return { listed, siblings: [...this.siblings.keys()], isLast: false };
+        return { listed, siblings: [...this.siblings.keys()], usable: [...this.others.keys()] };
       }),
       inspect: call(([{ service }]) => [
         { kind: this.standings.get(service), instance: this.instance(service), mark: this.mark },

@@ -1,4 +1,4 @@
-import type { Peer, World } from '../../model/ports.ts';
+import type { Peer, PollerList, Registration, World } from '../../model/ports.ts';
 import type { AppWatch } from '../app-watch.ts';
 import { RESUBSCRIBE_MS, type NacosAccess } from '../nacos-access.ts';
 import type { Registrations } from '../registrations.ts';
@@ -16,6 +16,8 @@ const BLIND_MS = 600_000;
 const NEW_PEER_GAP_MS = 20_000;
 const NEW_PEER_GAP_MS_PER_SERVICE = 1_000;
 const SWAP_GAP_MS = 300_000;
+/** A starting app may take this long to answer a peer's first request, and so to say what it was. */
+const FIRST_ANSWER_MS = 120_000;
 
 /** Who may be routing to the pod: subscribers and pollers, present and remembered. */
 export class Callers {
@@ -42,13 +44,17 @@ export class Callers {
 
   /** Why a caller may have gone unseen, for a shutdown that began then. */
   doubt(startedAt: number): string | undefined {
-    const { clock, traffic } = this.world;
+    const { traffic } = this.world;
     return (
       this.subscribers.doubtSince(startedAt) ??
       traffic.doubt ??
       this.whyNacosMayHaveLostSome(startedAt) ??
-      (clock.now() < this.blindUntil ? 'the sidecar was restarted, and saw no traffic meanwhile' : undefined)
+      (this.wasRestarted ? 'the sidecar was restarted, and saw no traffic meanwhile' : undefined)
     );
+  }
+
+  get wasRestarted(): boolean {
+    return this.world.clock.now() < this.blindUntil;
   }
 
   noteRestart(): void {
@@ -56,7 +62,8 @@ export class Callers {
   }
 
   list(progress?: Progress): Caller[] {
-    const { traffic, policy } = this.world;
+    const { traffic, app } = this.world;
+    const report = app.report();
     const peers = new Map(traffic.peers().map((peer) => [peer.address, peer]));
     const polled = new Map<string, number[]>();
     for (const { address, port } of this.sortOut(peers.values()))
@@ -69,7 +76,7 @@ export class Callers {
       const polledPorts = polled.get(address) ?? [];
       // A subscriber may work out another port from the registered one.
       const counts = ([port]: [number, number]): boolean =>
-        polledPorts.includes(port) || (subscriptions.length > 0 && !policy.isCallerOnly);
+        !report?.isObserver(address, port) && (polledPorts.includes(port) || subscriptions.length > 0);
       const times = [...(peer?.sentAt ?? [])].filter(counts).map(([, at]) => at);
       const evidence = {
         address,
@@ -84,6 +91,26 @@ export class Callers {
     });
   }
 
+  /** Whether anyone subscribes to this registration's service, or polls for it. */
+  hasAny(registration: Registration): boolean {
+    const ports = this.registrations.portsOf(registration);
+    const isListed = (subscription: Subscription): boolean => subscription.missingSince === undefined;
+    const subscribes = (address: string): boolean =>
+      subscribesTo(this.subscriptionsOf(address).filter(isListed), [registration]);
+    return (
+      [...this.subscribers.byAddress.keys()].some(subscribes) ||
+      this.sortOut(this.world.traffic.peers()).some(({ port }) => ports.includes(port))
+    );
+  }
+
+  /** For a sibling's `swapWithSiblings`. Undefined if this pod has no such service. */
+  async answerSibling(theirs: PollerList): Promise<PollerList | undefined> {
+    if (this.registrations.of(theirs).length === 0) return undefined;
+    await this.world.traffic.sample();
+    this.sortOut(this.world.traffic.peers());
+    return this.siblings.answer(theirs);
+  }
+
   /** Asks the callers' sidecars that have not been asked since then. */
   async askSince(since: number): Promise<void> {
     const addresses = this.list().map(({ address }) => address);
@@ -94,12 +121,6 @@ export class Callers {
     this.swappedAt = this.world.clock.now();
     this.sortOut(this.world.traffic.peers());
     await this.siblings.swap();
-  }
-
-  /** Brings the pollers up to the moment, for a sibling that asks. */
-  async catchUp(): Promise<void> {
-    await this.world.traffic.sample();
-    this.sortOut(this.world.traffic.peers());
   }
 
   /** Between shutdowns, once a second. */
@@ -129,19 +150,25 @@ export class Callers {
 
   /** Remembers the peers that do not subscribe, and returns all pollers that count. */
   private sortOut(peers: Iterable<Peer>): Poller[] {
-    const { traffic, policy, clock } = this.world;
+    const { traffic, clock } = this.world;
+    const report = this.world.app.report();
     const ports = this.registrations.calledPorts;
-    const isCalled = (port: number): boolean => (ports.size > 0 ? ports.has(port) : !policy.isCallerOnly);
+    const isCalled = (port: number): boolean =>
+      ports.size > 0 ? ports.has(port) : !this.registrations.areNone;
     const isNoPoller = ({ address, port }: Poller): boolean =>
       traffic.isIgnored(address) ||
       !isCalled(port) ||
       subscribesTo(this.subscriptionsOf(address), this.registrations.leadingTo(port));
     for (const { address, sentAt } of peers) {
       for (const [port, at] of sentAt) {
-        const poller = { address, port, at };
-        if (!isNoPoller(poller) && this.pollers.note(poller)) this.newPeerAt = clock.now();
+        const poller = { address, port, at, firstHeardAt: clock.now() };
+        if (!report?.isObserver(address, port) && !isNoPoller(poller) && this.pollers.note(poller))
+          this.newPeerAt = clock.now();
       }
     }
+    const wasMistaken = ({ address, port, firstHeardAt = -Infinity }: Poller): boolean =>
+      clock.now() < firstHeardAt + FIRST_ANSWER_MS && report?.isObserver(address, port) === true;
+    this.pollers.forget(wasMistaken);
     // Until the app has registered, a port from the notes is not known to be called.
     this.pollers.forget((poller) => this.registrations.grewAt !== undefined && isNoPoller(poller));
     return this.pollers.all.filter((poller) => !isNoPoller(poller));

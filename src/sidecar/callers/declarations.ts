@@ -13,6 +13,7 @@ export interface Heard {
   readonly cacheMs?: number;
   /** Other apps may use its address. */
   readonly isShared?: boolean;
+  readonly acknowledgesExcept?: readonly string[];
   /** The address is this pod's own, so the callers are behind a local proxy. */
   readonly isItself?: boolean;
   readonly silentSince?: number;

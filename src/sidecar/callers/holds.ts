@@ -19,6 +19,8 @@ export interface Caller {
   readonly polls?: boolean;
   readonly declaredMs?: number;
   readonly hasAcknowledged?: boolean;
+  /** Its sidecar expects it to. That serves forecasts, and never ends a hold. */
+  readonly willAcknowledge?: boolean;
   readonly lastSentAt?: number;
   /** Set when it may have heard of the withdrawal later than the others. */
   readonly informedAt?: number;
@@ -39,10 +41,10 @@ type Cache = Omit<Hold, 'holdMs'> & { readonly cacheMs: number };
 
 const DUBBO: Cache = { cacheMs: 5_000, source: 'dubbo', reason: 'Dubbo may delay a notification by 5s' };
 const OTHER_SDK = /^Nacos-(Go|Python|C|CPP|C\+\+|CSharp|Rust|Node|Nodejs|PHP)-Client\b/i;
-const SPEED_UP = 'run `inject --short-caches` on that caller, or give it the starter';
+const SPEED_UP = 'run `inject` on that caller, or give it the starter';
 
 export function holdOf(caller: Caller, callerCacheMs: number | undefined): Hold {
-  if (caller.hasAcknowledged) return { holdMs: 0, source: 'ack', reason: 'acknowledged the removal' };
+  if (caller.hasAcknowledged) return { holdMs: 0, source: 'ack', reason: 'acknowledges the removal' };
   const { cacheMs, reason, ...rest } = cacheOf(caller, callerCacheMs);
   const isUdp = caller.subscriptions.some((subscription) => subscription.isUdp);
   if (caller.cutOff) {

@@ -8,6 +8,8 @@ export interface Poller {
   /** The local port that it called, or would call here. */
   readonly port: number;
   readonly at: number;
+  /** When this sidecar first heard it. Unset if a sibling or the notes told of it. */
+  readonly firstHeardAt?: number;
 }
 
 /**
@@ -32,7 +34,7 @@ export class Pollers {
     if (poller.at <= (earlier?.at ?? this.clock.now() - REMEMBER_MS)) return false;
     // The map is in the order of the latest news, so the stalest row makes room.
     this.rows.delete(key);
-    this.rows.set(key, poller);
+    this.rows.set(key, earlier && poller.firstHeardAt !== undefined ? { ...earlier, at: poller.at } : poller);
     const [stalest] = this.rows.keys();
     if (this.rows.size > MAX_POLLERS && stalest !== undefined) this.rows.delete(stalest);
     return earlier === undefined;

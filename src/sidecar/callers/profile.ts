@@ -75,6 +75,12 @@ export function profileOf(
       isExplained &&
       used.length > 0 &&
       used.every((each) => progress?.hasAcknowledged(address, each)),
+    willAcknowledge:
+      mayVouch &&
+      heard.silentSince === undefined &&
+      polledPorts.length === 0 &&
+      missing.length === 0 &&
+      subscriptions.every(({ service }) => heard.acknowledgesExcept?.includes(service.service) === false),
     lastSentAt: evidence.lastSentAt,
     informedAt: subscriptions.reduce(
       (latest, each) => Math.max(latest, each.returnedAt ?? -Infinity),

@@ -1,7 +1,6 @@
 /** When the app may be released, given what is known now. Pure. */
 import { seconds } from '../../duration.ts';
-import { budgetMs, GRPC_DELIVERY_MS } from '../../model/grace-period.ts';
-import type { Policy } from '../../model/ports.ts';
+import { budgetMs, GRPC_DELIVERY_MS, type Schedule } from '../../model/grace-period.ts';
 import { assumedHold, fullHoldMs, holdOf, type Caller, type Hold } from './holds.ts';
 
 /** How late a request may be before it disproves a short hold. */
@@ -20,6 +19,8 @@ export interface Facts {
   /** Why a caller may have gone unseen. */
   readonly doubt?: string;
   readonly pushesByUdp: boolean;
+  /** Nobody can have found the pod through Nacos. */
+  readonly isOutsideNacos: boolean;
 }
 
 export interface CallerHold extends Hold {
@@ -36,7 +37,8 @@ export interface Verdict {
   readonly holds: readonly CallerHold[];
 }
 
-export function judge(facts: Facts, policy: Policy): Verdict {
+export function judge(facts: Facts, schedule: Schedule): Verdict {
+  const policy = { ...schedule, isCallerOnly: facts.isOutsideNacos };
   const holds = facts.callers.map((caller) => callerHold(caller, facts.confirmedAt, policy));
   if (facts.doubt !== undefined && !policy.isCallerOnly) {
     const hold = assumedHold(facts.doubt, facts.pushesByUdp, policy.callerCacheMs);
@@ -51,7 +53,7 @@ export function judge(facts: Facts, policy: Policy): Verdict {
   return { releaseAt, holds };
 }
 
-function callerHold(caller: Caller, confirmedAt: number, policy: Policy): CallerHold {
+function callerHold(caller: Caller, confirmedAt: number, policy: Schedule): CallerHold {
   const { address, subscriptions, lastSentAt = -Infinity, informedAt = -Infinity, pauseMs = 0 } = caller;
   const from = caller.hasAcknowledged ? confirmedAt : Math.max(confirmedAt, informedAt);
   const hold: Hold = policy.isCallerOnly

@@ -42,9 +42,8 @@ export class Siblings {
     });
   }
 
-  /** A sibling's side of `swap`. Undefined if this pod has no such service. */
-  answer(theirs: PollerList): PollerList | undefined {
-    if (this.registrations.of(theirs).length === 0) return undefined;
+  /** A sibling's side of `swap`. */
+  answer(theirs: PollerList): PollerList {
     const ours = this.listFor(theirs);
     this.learn(theirs);
     return ours;

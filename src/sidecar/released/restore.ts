@@ -28,7 +28,7 @@ export async function restore(
     if (isSameApp === wasSameApp) {
       // Where the app cannot be seen, its instance leaving and the sidecar's own end together show that it has gone.
       await restores
-        .restore('a new app listens on its port', signal, sidecar.isLeaving)
+        .restore(signal, sidecar.isLeaving)
         .catch((error: unknown) => log.debug({ error: messageOf(error) }, 'cannot restore yet'));
     }
     wasSameApp = isSameApp;

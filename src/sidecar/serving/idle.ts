@@ -43,7 +43,14 @@ async function keepProving({ world, registrations, access }: Knowledge, signal: 
   for (let round = 0; ; round++) {
     await pause(world.clock, signal);
     if (signal.aborted) return;
-    await access.check(world.registry.proveWrite(rotate(registrations.services, round)));
+    const registration = rotate(registrations.all, round);
+    const { registry, app } = world;
+    // An app that withdraws itself needs only reads of its sidecar.
+    await access.check(
+      registration && app.report()?.withdraws
+        ? registry.inspect([registration])
+        : registry.proveWrite(registration),
+    );
   }
 }
 

@@ -14,23 +14,34 @@ const MAX_LOOKS = 16;
 
 export type Found = 'nothing' | 'more' | 'same';
 
-/** Follows a starting app, and restores what it inherits. Returns when it is registered and nothing is left. */
-export async function awaitRegistration(known: Knowledge, signal: AbortSignal): Promise<void> {
+/**
+ * Follows a starting app, and restores what it inherits. Returns when it is registered and nothing is left,
+ * or at first sight if it has registered without being admitted.
+ */
+export async function awaitRegistration(
+  known: Knowledge,
+  isAdmitted: boolean,
+  signal: AbortSignal,
+): Promise<void> {
   const { app, registrations, restores } = known;
   const { clock } = known.world;
+  const startedAt = clock.now();
   let askedAt = -Infinity;
   let forgotAt = -Infinity;
 
   while (!signal.aborted && !app.isStopping) {
-    const backoffMs = Math.min((clock.now() - app.look().since) / BACKOFF_DIVISOR, MAX_BACKOFF_MS);
-    const expectsNews = app.listens !== 'no' || restores.instances.length > 0;
+    const waitedMs = clock.now() - Math.max(app.look().since, startedAt);
+    const backoffMs = Math.min(waitedMs / BACKOFF_DIVISOR, isAdmitted ? MAX_BACKOFF_MS : POLL_MS);
+    const holdsBack = !isAdmitted && known.world.app.report()?.withdraws === true;
+    const expectsNews = (app.listens !== 'no' && !holdsBack) || restores.instances.length > 0;
     if (askedAt < app.since || clock.now() - askedAt >= Math.max(backoffMs, expectsNews ? 0 : SLOW_POLL_MS)) {
       askedAt = clock.now();
       if (forgotAt < app.since || (restores.isWary && askedAt - forgotAt > REINSPECT_MS)) {
         registrations.forgetNotes();
         forgotAt = askedAt;
       }
-      const found = await lookAround(known, signal);
+      if (!isAdmitted && (await hasRegistered(known, signal))) return;
+      const found = isAdmitted ? await lookAround(known, signal) : 'nothing';
       const isSettled = restores.instances.length === 0 && !restores.isWary;
       if (found === 'same' && isSettled && app.listens !== 'no') return;
     }
@@ -38,17 +49,36 @@ export async function awaitRegistration(known: Knowledge, signal: AbortSignal): 
   }
 }
 
+async function hasRegistered(
+  { registrations, restores, access, app }: Knowledge,
+  signal: AbortSignal,
+): Promise<boolean> {
+  try {
+    const [found] = await Promise.all([registrations.discover(false), restores.restore(signal)]);
+    if (!registrations.areNone && access.status !== 'no-permission') access.note(undefined);
+    // What a dead pod left at this address is not this app's doing.
+    return found.some(
+      (registration) =>
+        app.look().behind(registration) !== 'nothing' || registrations.isWitnessed(registration),
+    );
+  } catch (error) {
+    access.note(error);
+    return false;
+  }
+}
+
 /** Finds new registrations, restores them if they have inherited a disable, and meets their callers. */
 export async function lookAround(known: Knowledge, signal: AbortSignal): Promise<Found> {
   const { registrations, restores, access, app } = known;
-  const restore = (): Promise<void> => restores.restore('the app listens on its port', signal);
+  const restore = (): Promise<void> => restores.restore(signal);
   try {
     // What is pending already must not wait for a discovery that fails.
-    const [found] = await Promise.all([access.checkDiscovery(registrations.discover(false)), restore()]);
+    const [found] = await Promise.all([registrations.discover(false), restore()]);
     const fresh = registrations.unnoted(found);
     await known.inspectAll(fresh);
     if (fresh.length > 0) app.look();
     if (fresh.some((registration) => restores.has(registration))) await restore();
+    if (registrations.areNone) return 'nothing';
     if (fresh.length > 0 || access.status !== 'ok') await access.check(known.proveWrites());
     if (fresh.length === 0) return found.length > 0 ? 'same' : 'nothing';
     await meetCallers(known, signal);

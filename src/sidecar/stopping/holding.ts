@@ -21,28 +21,34 @@ export const NOTHING_REGISTERED =
   "nothing is registered at the pod's address: check --ip, --registers-as, --namespace, --group and --service, or set --caller-only";
 
 /** While the app listens, finding no registration is no proof that nobody can call it. */
-export function findsNothing({ world, registrations }: Knowledge, appListens: boolean): boolean {
-  return appListens && !world.policy.isCallerOnly && registrations.all.length === 0;
+export function findsNothing({ registrations }: Knowledge): boolean {
+  return !registrations.areNone && registrations.all.length === 0;
 }
 
 /** Waits until every caller has let go. */
 export class Holding {
+  private readonly bell: Bell;
   private readonly pauses: Pauses;
   private readonly appListens: boolean;
+  private readonly wasOut: boolean;
   private hasAskedSiblings = false;
 
   constructor(
     private readonly known: Knowledge,
     private readonly withdrawal: Withdrawal,
     private readonly startedAt: number,
-    private readonly bell: Bell,
   ) {
+    this.bell = withdrawal.bell;
     this.pauses = new Pauses(startedAt);
+    this.wasOut = (withdrawal.confirmedAt ?? Infinity) < startedAt;
     this.appListens = known.app.listens !== 'no';
   }
 
   get findsNothing(): boolean {
-    return findsNothing(this.known, this.appListens);
+    const waitsForAdmission = this.known.world.app.report()?.withdraws === true && this.wasOut;
+    return (
+      this.appListens && !this.withdrawal.isOutsideNacos && !waitsForAdmission && findsNothing(this.known)
+    );
   }
 
   /** While the withdrawal is unconfirmed, as if it were confirmed now. */
@@ -57,6 +63,7 @@ export class Holding {
         this.known.callers.doubt(this.startedAt) ??
         (this.findsNothing ? NOTHING_REGISTERED : undefined),
       pushesByUdp: world.registry.pushesByUdp,
+      isOutsideNacos: this.withdrawal.isOutsideNacos,
     };
     return judge(facts, world.policy);
   }
@@ -82,7 +89,7 @@ export class Holding {
     let samples = 0;
     let sampleDueAt = -Infinity;
     let releaseAt = Infinity;
-    while (!signal.aborted) {
+    while (!signal.aborted && !this.withdrawal.isCancelled) {
       const now = clock.now();
       // Only a sample that began after the last condition was met proves the silence.
       const isSampled = now >= Math.min(releaseAt, sampleDueAt);
@@ -122,7 +129,8 @@ export class Holding {
     const areAsked = callers.every(({ address }) => declarations.of(address).askedAt >= this.startedAt);
     // Anyone who subscribed up to the withdrawal may have the instance.
     const isCounted =
-      confirmedAt !== undefined && subscribers.unreadSince(registrations.services, confirmedAt).length === 0;
+      confirmedAt !== undefined &&
+      subscribers.unreadSince(registrations.services, Math.max(confirmedAt, this.startedAt)).length === 0;
     if (!isCounted || !areAsked || !this.hasAskedSiblings) return Infinity;
     return Math.max(this.verdict(callers).releaseAt, world.traffic.exactSince + world.policy.quietMs);
   }
@@ -137,7 +145,7 @@ export class Holding {
       if (confirmedAt !== undefined) swapping ??= this.askSiblings();
       const { services } = registrations;
       const rereadMs = Math.max(REREAD_SUBSCRIBERS_MS, services.length * REREAD_MS_PER_SERVICE);
-      const since = Math.max(confirmedAt ?? this.startedAt, world.clock.now() - rereadMs);
+      const since = Math.max(confirmedAt ?? -Infinity, this.startedAt, world.clock.now() - rereadMs);
       const isEarly = confirmedAt === undefined && services.length > MAX_EARLY_COUNT;
       const unread = isEarly ? [] : callers.subscribers.unreadSince(services, since);
       if (unread.length === 0) {

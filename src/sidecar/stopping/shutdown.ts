@@ -1,14 +1,14 @@
 import { messageOf } from '../../errors.ts';
-import { budgetMs, longestHoldMs, overdueMs } from '../../model/grace-period.ts';
-import type { Acknowledgement } from '../../model/ports.ts';
+import { budgetMs, overdueMs } from '../../model/grace-period.ts';
+import type { SiblingState } from '../../model/ports.ts';
 import { Bell, within } from '../../waiting.ts';
 import { FRESH_MS } from '../app-watch.ts';
-import type { CallerHold } from '../callers/release.ts';
 import type { Knowledge } from '../knowledge.ts';
 import { restore, type Ending } from '../released/restore.ts';
 import { shorten, toReport, type Findings, type Report } from '../report.ts';
-import { Holding, NOTHING_REGISTERED } from './holding.ts';
-import { Withdrawal, type Intent } from './withdrawal.ts';
+import { holdCallers } from './hold.ts';
+import { ReplacementWait } from './replacement.ts';
+import type { Intent, Withdrawal } from './withdrawal.ts';
 
 /** A classic sidecar's SIGTERM may come this much before the app's hook. */
 const HOOK_PATIENCE_MS = 1_000;
@@ -16,61 +16,62 @@ const HOOK_PATIENCE_MS = 1_000;
 const DRAIN_PATIENCE_MS = 5_000;
 const SIGNAL_MARGIN_MS = 100;
 
-/** What an earlier sidecar of this pod had done when it was killed. */
-export interface Earlier {
+/** How far a shutdown has come. A restarted sidecar, or a repeated hook, carries on from it. */
+export interface Progress {
   readonly startedAt: number;
   readonly isReleased: boolean;
   readonly wentOffline: boolean;
 }
 
-type Held = Pick<Findings, 'outcome' | 'holds'> & { readonly withdrawnAt: number; readonly heldAt: number };
-
 /** One shutdown: withdraw, hold, signal, restore. */
 export class Shutdown implements Intent {
-  readonly startedAt: number;
-  private readonly withdrawal: Withdrawal;
-  private readonly warnings: string[] = [];
-  private readonly bell: Bell;
+  private readonly startedAt: number;
   private readonly hooked: Bell;
+  private readonly replacement: ReplacementWait;
   private hookAt?: number;
-  private isHolding = false;
+  private isRunning = false;
   private isSidecarStopping = false;
   /** What was reported, and on which confirmation of the withdrawal. */
   private release?: { readonly report: Report; readonly confirmedAt?: number };
 
+  /** The withdrawal is under way already if the pod was out of Nacos. */
   constructor(
     private readonly known: Knowledge,
-    private readonly signal: AbortSignal,
-    private readonly earlier?: Earlier,
+    readonly withdrawal: Withdrawal,
+    private readonly earlier?: Progress,
   ) {
     const { clock } = known.world;
     this.startedAt = clock.now();
     this.hookAt = earlier?.startedAt;
-    this.bell = new Bell(clock);
     this.hooked = new Bell(clock);
-    this.withdrawal = new Withdrawal(known, this, signal, this.bell);
+    this.replacement = new ReplacementWait(known);
   }
 
-  async run(onRelease: (report: Report) => void): Promise<Ending> {
-    const { app, world } = this.known;
-    app.beginStop(this.startedAt + overdueMs(world.policy));
+  async run(isAdmitted: boolean, signal: AbortSignal, onRelease: (report: Report) => void): Promise<Ending> {
+    const { known, withdrawal, startedAt } = this;
+    known.app.beginStop(startedAt + overdueMs(known.world.policy));
+    this.isRunning = true;
 
-    this.withdraw(this.asksAppToLeave());
-    const held = await this.hold();
-    await this.signalApp();
-    this.release = { report: this.reportOn(held), confirmedAt: this.withdrawal.confirmedAt };
-    onRelease(this.release.report);
-    return restore(this.known, this, this.signal);
+    await this.replacement.run(startedAt, isAdmitted);
+    withdrawal.begin(this, this.asksAppToLeave());
+    const held = await holdCallers(known, withdrawal, startedAt, this.progress.startedAt);
+    const signalled = await this.signalApp(held);
+
+    this.isRunning = false;
+    const report = shorten(toReport({ ...signalled, waitedMs: this.replacement.waitedMs }));
+    this.release = { report, confirmedAt: withdrawal.confirmedAt };
+    onRelease(report);
+    return restore(known, this, signal);
   }
 
   /** For a sidecar that starts while its app is being stopped. The hook that it missed has been dropped. */
-  resume(): Promise<Ending> {
-    this.withdraw(Promise.resolve(false));
-    return restore(this.known, this, this.signal);
+  resume(signal: AbortSignal): Promise<Ending> {
+    this.withdrawal.begin(this);
+    return restore(this.known, this, signal);
   }
 
-  get isConfirmed(): boolean {
-    return this.withdrawal.confirmedAt !== undefined;
+  get stop(): SiblingState['stop'] {
+    return this.withdrawal.hasBegun ? 'leaving' : this.replacement.stop;
   }
 
   get lastHookAt(): number | undefined {
@@ -86,8 +87,7 @@ export class Shutdown implements Intent {
     return this.hookAt !== undefined || this.known.world.app.drain !== undefined;
   }
 
-  /** What the next sidecar, or the next hook, carries on from. */
-  get progress(): Earlier {
+  get progress(): Progress {
     return {
       startedAt: this.earlier?.startedAt ?? this.startedAt,
       isReleased: this.release !== undefined || this.earlier?.isReleased === true,
@@ -108,7 +108,7 @@ export class Shutdown implements Intent {
   }
 
   mayWrite(): boolean {
-    return this.isHolding || !this.known.app.look(FRESH_MS).hasSuccessor;
+    return this.isRunning || !this.known.app.look(FRESH_MS).hasSuccessor;
   }
 
   noteHook(): void {
@@ -127,52 +127,24 @@ export class Shutdown implements Intent {
     app.prolongStop(world.clock.now() + world.policy.gracePeriodMs);
   }
 
-  acknowledge(source: string, acknowledgement: Acknowledgement): boolean {
-    const counts = this.withdrawal.acknowledge(source, acknowledgement);
-    if (counts) this.bell.ring();
-    return counts;
-  }
-
-  /** Goes on until the shutdown is over. */
-  private withdraw(asksApp: Promise<boolean>): void {
-    this.withdrawal.keep(asksApp).catch(this.warn);
-  }
-
-  private async hold(): Promise<Held> {
-    const { clock, policy } = this.known.world;
-    const holding = new Holding(this.known, this.withdrawal, this.startedAt, this.bell);
-    const waiting = new AbortController();
-    this.isHolding = true;
-    // After a bug, the whole budget is the only wait that is sure to be long enough.
-    const held = holding.wait(waiting.signal).then(
-      () => true,
-      (error: unknown) => new Promise<never>(() => this.warn(error)),
-    );
-    const hasLetGo = await within(clock, this.progress.startedAt + longestHoldMs(policy) - clock.now(), held);
-    waiting.abort();
-    this.isHolding = false;
-
-    const { confirmedAt } = this.withdrawal;
-    if (confirmedAt !== undefined && holding.findsNothing) this.warnings.push(NOTHING_REGISTERED);
-    const isConfirmed = confirmedAt !== undefined && !holding.findsNothing;
-    return {
-      outcome: !isConfirmed ? 'unconfirmed' : hasLetGo ? 'clean' : 'deadline',
-      holds: this.holdsOf(holding),
-      withdrawnAt: confirmedAt ?? clock.now(),
-      heldAt: clock.now(),
-    };
-  }
-
-  private async signalApp(): Promise<void> {
+  private async signalApp(held: Findings): Promise<Findings> {
     const { clock, policy, app } = this.known.world;
+    const heldAt = clock.now();
+    const leftMs = this.progress.startedAt + budgetMs(policy) - SIGNAL_MARGIN_MS - heldAt;
     this.known.app.look().adoptNewPorts();
-    if (!app.drain) return;
-    if (this.known.app.wasReplaced) {
-      this.warn('the app was restarted during the hold, so it was not signalled');
-      return;
-    }
-    const leftMs = this.progress.startedAt + budgetMs(policy) - SIGNAL_MARGIN_MS - clock.now();
-    await within(clock, Math.min(leftMs, DRAIN_PATIENCE_MS), app.drain().catch(this.warn));
+    if (!app.drain) return held;
+    const warning = this.known.app.wasReplaced
+      ? 'the app was restarted during the hold, so it was not signalled'
+      : await within(
+          clock,
+          Math.min(leftMs, DRAIN_PATIENCE_MS),
+          app.drain().then(() => undefined, messageOf),
+        );
+    return {
+      ...held,
+      phases: { ...held.phases, signalMs: clock.now() - heldAt },
+      warnings: [...held.warnings, ...(warning === undefined ? [] : [warning])],
+    };
   }
 
   /** An app that has deregistered itself leaves no marker for the next sidecar, so it must be going to stop. */
@@ -181,33 +153,4 @@ export class Shutdown implements Intent {
     if (!this.stopsApp) await this.hooked.wait(HOOK_PATIENCE_MS);
     return this.stopsApp;
   }
-
-  private reportOn({ outcome, holds, withdrawnAt, heldAt }: Held): Report {
-    const { world, registrations } = this.known;
-    return shorten(
-      toReport({
-        outcome,
-        phases: {
-          withdrawMs: withdrawnAt - this.startedAt,
-          holdMs: heldAt - withdrawnAt,
-          signalMs: world.clock.now() - heldAt,
-        },
-        registrationCount: registrations.all.length,
-        holds,
-        lastInstances: this.withdrawal.lastInstances,
-        warnings: [...this.withdrawal.warnings, ...this.warnings],
-      }),
-    );
-  }
-
-  private holdsOf(holding: Holding): readonly CallerHold[] {
-    try {
-      return holding.verdict().holds;
-    } catch (error) {
-      this.warn(error);
-      return [];
-    }
-  }
-
-  private readonly warn = (error: unknown): undefined => void this.warnings.push(messageOf(error));
 }

@@ -3,8 +3,8 @@ import pLimit from 'p-limit';
 import { canonicalHost } from '../../address.ts';
 import { messageOf } from '../../errors.ts';
 import { batchKey, registrationKey } from '../../model/names.ts';
-import type { Acknowledgement, Batch, Instance, Registration } from '../../model/ports.ts';
-import { inParallel, REGISTRY_CALLS_AT_ONCE, within, type Bell } from '../../waiting.ts';
+import type { Acknowledgement, Batch, Instance, Registration, ServiceId } from '../../model/ports.ts';
+import { inParallel, REGISTRY_CALLS_AT_ONCE, within, Bell } from '../../waiting.ts';
 import { FRESH_MS } from '../app-watch.ts';
 import type { Knowledge } from '../knowledge.ts';
 import { WRITE_LAG_MS } from '../pending-restores.ts';
@@ -20,6 +20,12 @@ const REINSPECT_MS = 10_000;
 /** How long each part of going offline may delay the disable: the look before, the call, its effect. */
 const OFFLINE_STEP_MS = 1_000;
 
+/** How long the starter gets to deregister before a disable, which Nacos 2+ would store as an override. */
+const SELF_WITHDRAWAL_MS = 3_000;
+/** A pod may be out for days. After ten minutes it asks Nacos every ten seconds. */
+const OUT_BACKOFF_DIVISOR = 60;
+const MAX_OUT_BACKOFF_MS = 10_000;
+
 const LOST = 'Nacos has lost the registration, so it may have lost subscribers too';
 
 interface Entry {
@@ -27,6 +33,7 @@ interface Entry {
   readonly acknowledgedBy: Set<string>;
   /** As subscribers last saw it, until its disable has been checked. */
   before?: Instance;
+  listedAt?: number;
   wroteAt?: number;
 }
 
@@ -45,6 +52,8 @@ export interface Intent {
   mayWrite(): boolean;
 }
 
+const STAYING: Intent = { stopsApp: false, mayWrite: () => true };
+
 /** Takes every registration out of the subscribers' view, and keeps it out. */
 export class Withdrawal {
   private readonly entries = new Map<string, Entry>();
@@ -60,14 +69,38 @@ export class Withdrawal {
   private hiddenAt?: number;
   private writesFrom = Infinity;
 
+  private readonly cancellation = new AbortController();
+  private readonly signal = this.cancellation.signal;
+  private readonly handedOver: Bell;
+  private intent = STAYING;
+  private begunAt?: number;
+  private isOutside = false;
+  /** Rings when a hold may have changed. */
+  readonly bell: Bell;
+
+  /** `wasNeverAdmitted`: an app that waits for admission has had no cause to register. */
   constructor(
     private readonly known: Knowledge,
-    private readonly intent: Intent,
-    private readonly signal: AbortSignal,
-    private readonly bell: Bell,
+    private readonly wasNeverAdmitted: boolean,
+    private readonly onChange: () => void,
   ) {
+    this.bell = new Bell(known.world.clock);
+    this.handedOver = new Bell(known.world.clock);
     // Each service sleeps on it.
-    setMaxListeners(0, signal);
+    setMaxListeners(0, this.signal);
+  }
+
+  get hasBegun(): boolean {
+    return this.begunAt !== undefined;
+  }
+
+  get isCancelled(): boolean {
+    return this.signal.aborted;
+  }
+
+  /** Nobody can have found the pod through Nacos, so Nacos is not asked. */
+  get isOutsideNacos(): boolean {
+    return this.isOutside || this.known.registrations.areNone;
   }
 
   /** Unset unless all registrations are known and none is listed. */
@@ -97,15 +130,27 @@ export class Withdrawal {
       .map(({ entries }) => entries[0].registration);
   }
 
-  /** Runs until the signal aborts. `asksApp` says whether the app should deregister itself first. */
-  async keep(asksApp: Promise<boolean>): Promise<void> {
-    const { clock, registry, policy } = this.known.world;
-    if (!policy.isCallerOnly) await this.attempt('refresh', () => registry.refresh());
-    this.track(this.known.registrations.all);
-    const discovering = this.keepDiscovering();
-    if (await asksApp) await this.goOffline();
-    this.writesFrom = clock.now() + (this.hasAskedApp ? OFFLINE_STEP_MS : 0);
-    await discovering;
+  /**
+   * Runs until it is cancelled. A shutdown may take over one that has begun.
+   * `asksApp` says whether --offline-url should be called first.
+   */
+  begin(intent: Intent = STAYING, asksApp: Promise<boolean> = Promise.resolve(false)): void {
+    const { registrations, callers, world } = this.known;
+    this.intent = intent;
+    this.handedOver.ring();
+    if (this.hasBegun) return;
+    this.begunAt = world.clock.now();
+    const heldBack = this.wasNeverAdmitted && world.app.report()?.withdraws === true && !callers.wasRestarted;
+    this.isOutside =
+      intent !== STAYING && (registrations.areNone || (heldBack && registrations.all.length === 0));
+    if (this.isOutside) this.discoveredAt = this.begunAt;
+    else void this.attempt('keep', () => this.keep(asksApp));
+    this.onChange();
+  }
+
+  cancel(): void {
+    this.cancellation.abort();
+    this.handedOver.ring();
   }
 
   /** False if it names no registration of this pod. */
@@ -118,11 +163,39 @@ export class Withdrawal {
       )
       .flatMap((registration) => this.entries.get(registrationKey(registration)) ?? []);
     for (const entry of named) entry.acknowledgedBy.add(source);
+    if (named.length > 0) this.bell.ring();
     return named.length > 0;
   }
 
   readonly hasAcknowledged = (address: string, registration: Registration): boolean =>
     this.entries.get(registrationKey(registration))?.acknowledgedBy.has(address) === true;
+
+  private async keep(asksApp: Promise<boolean>): Promise<void> {
+    const { clock, registry } = this.known.world;
+    const refreshing = this.attempt('refresh', async () => registry.isInUse && registry.refresh());
+    // The starter leaves at once, and its callers may acknowledge before Nacos has answered us.
+    this.track(this.known.registrations.all, refreshing);
+    await refreshing;
+    const discovering = this.keepDiscovering();
+    if (await asksApp) await this.goOffline();
+    this.writesFrom = clock.now() + (this.hasAskedApp ? OFFLINE_STEP_MS : 0);
+    await discovering;
+  }
+
+  private withdrawsItself(registration: ServiceId): boolean {
+    const { withdraws, services = [] } = this.known.world.app.report() ?? {};
+    return withdraws === true && services.some((service) => service.service === registration.service);
+  }
+
+  /** Returns early when a shutdown takes over. */
+  private rest(ms: number): Promise<void> {
+    const { clock } = this.known.world;
+    if (this.intent !== STAYING || this.confirmedAt === undefined || this.signal.aborted)
+      return clock.sleep(ms, this.signal);
+    return this.handedOver.wait(
+      Math.max(ms, Math.min((clock.now() - this.confirmedAt) / OUT_BACKOFF_DIVISOR, MAX_OUT_BACKOFF_MS)),
+    );
+  }
 
   private async goOffline(): Promise<void> {
     const { clock, app } = this.known.world;
@@ -149,12 +222,12 @@ export class Withdrawal {
         const isFirst = this.discoveredAt === undefined;
         const found = await registrations.discover(isFirst);
         const isLost = isFirst && found.length === 0 && this.entries.size > 0 && app.isSameApp !== 'no';
-        if (isLost && !this.hasAskedApp) this.firstDoubt ??= LOST;
+        if (isLost && !this.hasAskedApp && !world.app.report()?.withdraws) this.firstDoubt ??= LOST;
         this.track(found);
         this.discoveredAt ??= world.clock.now();
-        this.bell.ring();
+        this.noteChange();
       });
-      await world.clock.sleep(isDone ? Math.max(REDISCOVER_MS, this.recheckMs) : RETRY_MS, this.signal);
+      await this.rest(isDone ? Math.max(REDISCOVER_MS, this.recheckMs) : RETRY_MS);
     }
   }
 
@@ -162,7 +235,7 @@ export class Withdrawal {
     return Math.max(RECHECK_MS, this.entries.size * RECHECK_MS_PER_REGISTRATION);
   }
 
-  private track(registrations: readonly Registration[]): void {
+  private track(registrations: readonly Registration[], after?: Promise<unknown>): void {
     for (const registration of registrations) {
       if (this.entries.has(registrationKey(registration))) continue;
       const entry = { registration, acknowledgedBy: new Set<string>() };
@@ -170,16 +243,17 @@ export class Withdrawal {
       this.unhidden.add(entry);
       const group = this.groups.get(batchKey(registration));
       if (group) group.entries.push(entry);
-      else void this.follow({ entries: [entry] });
+      else void this.follow({ entries: [entry] }, after);
     }
   }
 
-  private async follow(group: Group): Promise<void> {
+  private async follow(group: Group, after?: Promise<unknown>): Promise<void> {
     this.groups.set(batchKey(group.entries[0].registration), group);
+    await after;
     while (!this.signal.aborted) {
       let pauseMs = RETRY_MS;
       await this.attempt('withdraw', async () => (pauseMs = await this.check(group)));
-      await this.known.world.clock.sleep(pauseMs, this.signal);
+      await this.rest(pauseMs);
     }
   }
 
@@ -199,13 +273,15 @@ export class Withdrawal {
     const { restores, world } = this.known;
     const entries = [...group.entries];
     const mayMissComeback = world.clock.now() < restores.comebacksShowBy;
-    const { listed, isLast, doubt } = await this.known.look(batchOf(group)).catch((error: unknown) => {
+    const { listed, usable, doubt } = await this.known.look(batchOf(group)).catch((error: unknown) => {
       if (entries.some((entry) => !this.unhidden.has(entry)))
         this.firstDoubt ??= `Nacos failed during the hold: ${messageOf(error)}`;
       throw error;
     });
     this.firstDoubt ??= doubt;
-    if (listed.some(Boolean)) group.isLast = isLast;
+    // As of the moment at which it left: a replacement may come, and a sibling go, while it is still listed.
+    const isLeaving = entries.some((entry) => this.unhidden.has(entry) && entry.listedAt !== undefined);
+    if (isLeaving || listed.some(Boolean)) group.isLast = usable.length === 0;
     return entries.filter((entry, index) => {
       const instance = listed[index];
       if (instance) this.noteListed(entry, instance);
@@ -216,6 +292,8 @@ export class Withdrawal {
 
   private noteListed(entry: Entry, instance: Instance): void {
     entry.before = instance;
+    if (!this.unhidden.has(entry)) entry.listedAt = undefined;
+    entry.listedAt ??= this.known.world.clock.now();
     if (this.unhidden.has(entry)) return;
     this.unhidden.add(entry);
     entry.wroteAt = undefined;
@@ -224,13 +302,19 @@ export class Withdrawal {
 
   private noteHidden(): void {
     this.hiddenAt = this.known.world.clock.now();
-    if (this.unhidden.size === 0) this.bell.ring();
+    if (this.unhidden.size === 0) this.noteChange();
+  }
+
+  private noteChange(): void {
+    this.bell.ring();
+    this.onChange();
   }
 
   private async hide(listed: readonly Entry[]): Promise<number> {
     const { clock } = this.known.world;
-    const isDue = ({ wroteAt = -Infinity }: Entry): boolean =>
-      clock.now() >= Math.max(this.writesFrom, wroteAt + WRITE_LAG_MS);
+    const isDue = ({ registration, listedAt = 0, wroteAt = -Infinity }: Entry): boolean =>
+      clock.now() >= Math.max(this.writesFrom, wroteAt + WRITE_LAG_MS) &&
+      (clock.now() >= listedAt + SELF_WITHDRAWAL_MS || !this.withdrawsItself(registration));
     const due = listed.filter(isDue);
     if (due.length === 0) return READ_BACK_MS;
     await inParallel(due, (entry) =>

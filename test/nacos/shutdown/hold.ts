@@ -83,7 +83,7 @@ describe.concurrent('a hold', () => {
   });
 
   test('ends at the deadline when callers keep the last instance', async ({ scene, expect }) => {
-    const pod = await scene.pod({ ...withBudget(6000), quiet: '3s' });
+    const pod = await scene.pod({ ...withBudget(6000), quiet: '3s' }, { alone: true });
     const caller = new Caller(loopbackAlias());
     caller.update([pod.app]);
     const load = scene.load(() => caller.call());

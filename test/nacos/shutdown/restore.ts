@@ -197,7 +197,7 @@ describe.concurrent('a disable stays', () => {
     await app.drain();
     await sidecar.terminate();
 
-    const next = await scene.sidecar(app);
+    const next = await scene.startSidecar(app);
 
     expect((await next.plan()).registrations).toMatchObject([{ enabled: false }]);
     await scene.catchUp();
