@@ -3,6 +3,8 @@
 import './restore.ts';
 import './hold.ts';
 import './faults.ts';
+import './admission.ts';
+import './app-report.ts';
 import './acknowledgements.ts';
 import './declarations.ts';
 import './withdraw.ts';
