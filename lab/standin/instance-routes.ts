@@ -14,7 +14,7 @@ function hostOf(request: ApiRequest): Host {
     clusterName: clusterName || cluster || 'DEFAULT',
     weight: Number(weight || 1),
     enabled: (enabled ?? enable) !== 'false',
-    healthy: true,
+    healthy: request.params.healthy !== 'false',
     ephemeral: ephemeral !== 'false',
     metadata: JSON.parse(metadata || '{}'),
   };

@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import type { Batch, Instance, Registration, ServiceId, Subscriber } from '../model/ports.ts';
+import type { Throwaway } from './throwaway.ts';
 import { expect, unexpected, type Answer, type Params } from './transport.ts';
 
 /** One node's HTTP API. Each generation of Nacos has its own adapter. */
@@ -26,6 +27,7 @@ export interface Api {
   namespaces(): Promise<string[]>;
   /** One page of a namespace. With `ip`, a server that can leaves out the services that lack it. */
   catalog(namespace: string, page: Page, ip?: string): Promise<CatalogEntry[]>;
+  readonly throwaway?: Throwaway;
   readonly clients?: {
     list(namespace: string): Promise<string[]>;
     published(clientId: string, namespace: string): Promise<Registration[]>;
@@ -144,6 +146,10 @@ export function findEach(instances: readonly Instance[], batch: Batch): (Instanc
   const keyOf = ({ ip, port, cluster }: Registration): string => `${ip} ${port} ${cluster}`;
   const byKey = new Map(instances.map((instance) => [keyOf(instance), instance]));
   return batch.map((registration) => byKey.get(keyOf(registration)));
+}
+
+export async function detailOf(api: Api, registration: Registration): Promise<Instance | undefined> {
+  return findEach(await api.details([registration]), [registration])[0];
 }
 
 /** A service by its own name, where the v1 API has `group@@name`. */

@@ -5,6 +5,7 @@ import { apiV1 } from './api-v1.ts';
 import { apiV20, apiV22 } from './api-v2.ts';
 import { apiV3 } from './api-v3.ts';
 import { wrapped, type Api } from './api.ts';
+import { throwawayOn } from './throwaway.ts';
 import { match, unexpected, type Send } from './transport.ts';
 
 const UNKNOWN_VERSION = 'unknown';
@@ -36,8 +37,9 @@ export async function detectVersion(open: Send, send: Send): Promise<string> {
 }
 
 export function apiFor(version: string, send: Send): Api {
-  const [major = 0, minor = 0] = version.split('.').map((part) => parseInt(part));
-  if (major >= 3) return apiV3(send);
-  if (major === 2) return minor >= 2 ? apiV22(send) : apiV20(send);
-  return major === 1 ? apiV1(send) : apiUnknown(send);
+  const [major = 0, minor = 0] = version.split('.').map((part) => parseInt(part) || 0);
+  if (major < 2) return major === 1 ? apiV1(send) : apiUnknown(send);
+  const throwaway = throwawayOn(send, major > 3 || (major === 3 && minor >= 2) ? 'v3' : 'v1');
+  if (major >= 3) return { ...apiV3(send), throwaway };
+  return { ...(minor >= 2 ? apiV22(send) : apiV20(send)), throwaway };
 }

@@ -1,6 +1,6 @@
 import type { Clock, Instance } from '../model/ports.ts';
 import { inParallel } from '../waiting.ts';
-import { findEach, type Api } from './api.ts';
+import { detailOf } from './api.ts';
 import { searchCatalog } from './catalog.ts';
 import type { Cluster } from './cluster.ts';
 import { markerOf, restored, type Marker } from './marker.ts';
@@ -38,15 +38,13 @@ export function clearLeftovers(
   return inParallel(leftovers, async ({ instance, marker }) => {
     const isLeftover = (now: Instance | undefined): now is Instance =>
       now?.enabled === false && markerOf(now)?.at === marker.at;
-    const read = async (api: Api): Promise<Instance | undefined> =>
-      findEach(await api.details([instance]), [instance])[0];
     await cluster.any(async (api) => {
       // A new shutdown may have begun since the search.
-      const now = await read(api);
+      const now = await detailOf(api, instance);
       if (isLeftover(now)) await api.patch(restored(now, api.writes === 'override'));
     });
     for (let attempt = 0; attempt < READ_BACKS; attempt++) {
-      const { values } = await cluster.all(read);
+      const { values } = await cluster.all((api) => detailOf(api, instance));
       if (!values.some(isLeftover)) return;
       await clock.sleep(READ_BACK_MS);
     }

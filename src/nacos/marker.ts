@@ -19,6 +19,8 @@ const Marker = v.object({
   socket: v.optional(v.string()),
   stops: v.optional(v.boolean()),
   services: v.optional(v.number()),
+  /** The instance's weight, where the disable had to write another. */
+  weight: v.optional(v.number()),
 });
 export type Marker = v.InferOutput<typeof Marker>;
 
@@ -36,7 +38,7 @@ export function newMarker(by: string, lifetimeMs: number, stamp: Stamp): Marker 
  * The metadata to write. An override must not repeat the app's own keys, or they would be pinned on the
  * next release at this address (alibaba/nacos#12194). An in-place write must, or they would be wiped.
  */
-export function metadataToWrite(
+function metadataToWrite(
   { metadata }: Instance,
   isOverride: boolean,
   keep: readonly string[] = [],
@@ -55,10 +57,29 @@ export function displacedKeys(before: Instance, after: Instance): string[] {
   );
 }
 
-export function restored(withdrawn: Instance, isOverride: boolean): Instance {
+/** What Nacos gives an instance that names no weight. */
+const DEFAULT_WEIGHT = 1;
+
+/** An override outlives its app, and at weight 0 the next app at the address would get no calls. */
+export function disabled(instance: Instance, isOverride: boolean, marker: Marker): Instance {
+  const hidesWeight = isOverride && instance.weight === 0;
+  const written = hidesWeight ? { ...marker, weight: 0 } : marker;
+  return {
+    ...instance,
+    enabled: false,
+    weight: hidesWeight ? DEFAULT_WEIGHT : instance.weight,
+    metadata: metadataToWrite(instance, isOverride, marker.keep, written),
+  };
+}
+
+export function restored(withdrawn: Instance, isOverride: boolean, isSameApp = false): Instance {
+  const marker = markerOf(withdrawn);
+  // An operator may have set another weight since the disable.
+  const own = withdrawn.weight === DEFAULT_WEIGHT ? (marker?.weight ?? DEFAULT_WEIGHT) : withdrawn.weight;
   return {
     ...withdrawn,
     enabled: true,
-    metadata: metadataToWrite(withdrawn, isOverride, markerOf(withdrawn)?.keep),
+    weight: isOverride && !isSameApp && own === 0 ? DEFAULT_WEIGHT : own,
+    metadata: metadataToWrite(withdrawn, isOverride, marker?.keep),
   };
 }

@@ -5,8 +5,9 @@ import { findEach, type Api, type Member } from './api.ts';
 import type { Answers, Cluster } from './cluster.ts';
 import type { Discovery } from './discovery.ts';
 import { withEmptyNamespace } from './empty-namespace.ts';
-import { displacedKeys, markerOf, metadataToWrite, restored, type Marker } from './marker.ts';
+import { disabled, displacedKeys, markerOf, restored, type Marker } from './marker.ts';
 import type { Turn } from './node.ts';
+import { OwnValues } from './own-values.ts';
 import { firstPermitted } from './permitted.ts';
 import { spellingsOfService } from './spelling.ts';
 import { readSubscribers } from './subscribers.ts';
@@ -25,6 +26,7 @@ export interface RegistryParts {
 
 /** What a registry shares with its `paced` copies. */
 interface Memory {
+  readonly ownValues: OwnValues;
   members?: { readonly list: Promise<Member[] | undefined>; readonly askedAt: number };
 }
 
@@ -32,7 +34,7 @@ export class NacosRegistry implements port.Registry {
   constructor(
     private readonly parts: RegistryParts,
     private readonly turn?: Turn,
-    private readonly memory: Memory = {},
+    private readonly memory: Memory = { ownValues: new OwnValues(parts.cluster, parts.clock) },
   ) {}
 
   get version(): string | undefined {
@@ -48,7 +50,7 @@ export class NacosRegistry implements port.Registry {
   }
 
   get warnings(): string[] {
-    return this.parts.aliases.warnings;
+    return [...this.parts.aliases.warnings, ...this.memory.ownValues.warnings];
   }
 
   paced(turn: Turn): port.Registry {
@@ -69,8 +71,10 @@ export class NacosRegistry implements port.Registry {
     const { values: views, doubt } = await this.all((api) => api.view(batch[0]));
     const own = new Set(batch.map(({ ip, port }) => `${ip} ${port}`));
     const others = views.flat().filter(({ ip, port }) => !own.has(`${ip} ${port}`));
+    const listed = findEach(views.flat(), batch);
+    for (const instance of listed) if (instance) this.memory.ownValues.noteEnabled(instance);
     return {
-      listed: findEach(views.flat(), batch),
+      listed,
       siblings: [...new Set(others.map(({ ip }) => ip))],
       isLast: !others.some(({ healthy, weight }) => healthy && weight > 0),
       doubt,
@@ -79,7 +83,11 @@ export class NacosRegistry implements port.Registry {
 
   async inspect(batch: Batch): Promise<Standing[]> {
     const { values } = await this.all(async (api) => findEach(await api.details(batch), batch));
-    return batch.map((_, index) => standingOf(values.map((instances) => instances[index])));
+    const standings = batch.map((_, index) => standingOf(values.map((instances) => instances[index])));
+    for (const standing of standings) {
+      if (standing.kind === 'enabled') this.memory.ownValues.noteEnabled(standing.instance);
+    }
+    return standings;
   }
 
   async subscribers(service: ServiceId): Promise<port.Subscribers> {
@@ -93,8 +101,9 @@ export class NacosRegistry implements port.Registry {
       await this.any((api) => firstPermitted(candidates, (each) => api.emptyWrite(each)));
   }
 
-  disable(instance: Instance, stamp: port.Stamp): Promise<void> {
-    return this.writeDisable(instance, this.parts.newMarker(stamp));
+  async disable(instance: Instance, stamp: port.Stamp): Promise<void> {
+    await this.memory.ownValues.beforeDisable(instance);
+    await this.writeDisable(instance, this.parts.newMarker(stamp));
   }
 
   async keepMetadata(before: Instance, withdrawn: Instance): Promise<void> {
@@ -102,22 +111,24 @@ export class NacosRegistry implements port.Registry {
     if (keep.length > 0 && marker) await this.writeDisable(before, { ...marker, keep });
   }
 
-  async enable(withdrawn: Instance): Promise<void> {
-    await this.any((api) => api.patch(restored(withdrawn, api.writes === 'override')));
+  async enable(withdrawn: Instance, isSameApp: boolean): Promise<void> {
+    if (this.remembersDisables)
+      await this.memory.ownValues.beforeEnable(restored(withdrawn, true), isSameApp);
+    await this.any((api) => api.patch(restored(withdrawn, api.writes === 'override', isSameApp)));
   }
 
   free(withdrawn: Instance): Promise<void> {
     return this.any(async (api) => {
       // Any other server would register the instance anew.
-      if (api.writes === 'override') await api.put(restored(withdrawn, true));
+      if (api.writes !== 'override') return;
+      const written = restored(withdrawn, true);
+      this.memory.ownValues.noteFreed(written);
+      await api.put(written);
     });
   }
 
   private writeDisable(instance: Instance, marker: Marker): Promise<void> {
-    return this.any((api) => {
-      const metadata = metadataToWrite(instance, api.writes === 'override', marker.keep, marker);
-      return api.patch({ ...instance, enabled: false, metadata });
-    });
+    return this.any((api) => api.patch(disabled(instance, api.writes === 'override', marker)));
   }
 
   /** One read serves all the services of a pod. An idle sidecar makes do with the last one. */

@@ -3,13 +3,17 @@ import { apiV22 } from '../../src/nacos/api-v2.ts';
 import { apiV3 } from '../../src/nacos/api-v3.ts';
 import { saysAbsent } from '../../src/nacos/api.ts';
 import { signature } from '../../src/nacos/auth.ts';
-import { markerOf, restored } from '../../src/nacos/marker.ts';
+import { disabled, markerOf, restored } from '../../src/nacos/marker.ts';
 import { ownerHash } from '../../src/nacos/owner.ts';
 import { readSubscribers } from '../../src/nacos/subscribers.ts';
 
 test('a marker of format 1 is read whole, and a restore keeps only the keys that it names', () => {
   const stored = '{"v":1,"by":"orders-7d9f","at":1798897206676,"until":1798897386676,"keep":["lane"]}';
-  const instance = { enabled: false, metadata: { version: '1', lane: 'gray', 'nacos-prestop': stored } };
+  const instance = {
+    enabled: false,
+    weight: 3,
+    metadata: { version: '1', lane: 'gray', 'nacos-prestop': stored },
+  };
   expect(markerOf(instance)).toEqual({
     v: 1,
     by: 'orders-7d9f',
@@ -17,8 +21,27 @@ test('a marker of format 1 is read whole, and a restore keeps only the keys that
     until: 1798897386676,
     keep: ['lane'],
   });
-  expect(restored(instance, true)).toEqual({ enabled: true, metadata: { lane: 'gray' } });
+  expect(restored(instance, true)).toEqual({ enabled: true, weight: 3, metadata: { lane: 'gray' } });
   expect(restored(instance, false).metadata).toEqual({ version: '1', lane: 'gray' });
+});
+
+const MARKER_2 =
+  '{"v":2,"by":"orders-7d9f","at":1798897206676,"until":1798897386676,"socket":"4711","stops":true,"services":2,"weight":0}';
+
+test('a disable keeps a weight of 0 in a marker of format 2, and not in the override', () => {
+  const { weight: _, ...marker } = JSON.parse(MARKER_2);
+  const written = disabled({ enabled: true, weight: 0, metadata: {} }, true, marker);
+  expect(written).toEqual({ enabled: false, weight: 1, metadata: { 'nacos-prestop': MARKER_2 } });
+  expect(markerOf(written)).toEqual(JSON.parse(MARKER_2));
+});
+
+test.each([
+  ['the same app', 1, MARKER_2, true, 0],
+  ['a new app', 1, MARKER_2, false, 1],
+  ['the same app, whose weight an operator has changed since', 5, MARKER_2, true, 5],
+  ['a new app, after an older sidecar wrote 0', 0, '{"v":1,"by":"orders","at":1,"until":2}', false, 1],
+])('the weight that is restored for %s', (_name, weight, marker, isSameApp, expected) => {
+  expect(restored({ weight, metadata: { 'nacos-prestop': marker } }, true, isSameApp).weight).toBe(expected);
 });
 
 test.each([

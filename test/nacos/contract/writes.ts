@@ -1,6 +1,8 @@
 import { describe } from 'vitest';
+import type { Instance } from '../../../lab/clients/naming.ts';
 import { loopbackAlias } from '../../../lab/loopback.ts';
 import { MARKER } from '../../../lab/sidecar.ts';
+import { throwawayOn } from '../../../src/nacos/throwaway.ts';
 import { hasBatches, hasGrpc, hasOverrides, line, operator } from '../server.ts';
 import { disable, smallestDisable, test, untilDisabled, untilGone } from './fixtures.ts';
 
@@ -189,6 +191,53 @@ describe.concurrent('the marker', () => {
       expect((await operator.find(instance))?.metadata).toEqual({ release: 'one', ...marker });
     },
   );
+});
+
+describe.runIf(hasOverrides).concurrent("a second instance at an app's address", () => {
+  const throwaway = throwawayOn(
+    async ({ method = 'GET', path, query }) => {
+      const { status, body } = await operator.api.call(method, path, query);
+      return { status, text: body, label: path };
+    },
+    operator.since('3.2') ? 'v3' : 'v1',
+  );
+  const inFull = (instance: Instance) => ({
+    ...instance,
+    namespace: 'public',
+    group: 'DEFAULT_GROUP',
+    cluster: 'DEFAULT',
+  });
+
+  test('would replace an HTTP app, which a beat tells from a gRPC one', async ({
+    clients,
+    instance,
+    expect,
+  }) => {
+    const byHttp = { ...instance, port: 8081 };
+    await clients.register(instance);
+    await clients.register(byHttp, await clients.heartbeat());
+
+    expect(await throwaway.isTaken(inFull(instance))).toBe(false);
+    expect(await throwaway.isTaken(inFull(byHttp))).toBe(true);
+  });
+
+  test('stays unhealthy under an override, and leaves the gRPC app in place', async ({
+    clients,
+    instance,
+    expect,
+  }) => {
+    await clients.register(instance);
+    await operator.patch(instance, { enabled: true, weight: 3 });
+    const health = async () => (await operator.instances(instance)).map(({ healthy }) => healthy);
+
+    await throwaway.register(inFull(instance));
+    await expect.poll(health).toEqual(expect.arrayContaining([true, false]));
+    await throwaway.register({ ...inFull(instance), cluster: 'spare' });
+    await throwaway.deregister({ ...inFull(instance), cluster: 'spare' });
+
+    await expect.poll(health).toEqual([true]);
+    expect(await throwaway.isTaken(inFull(instance))).toBe(false);
+  });
 });
 
 describe.concurrent('an absent instance', () => {

@@ -1,5 +1,6 @@
 // Vitest runs one file at a time on two cores, and these tests mostly wait. As one file they all share
 // a pool of running tests, the longest first. Choose among them with -t.
+import './own-values.ts';
 import './restore.ts';
 import './hold.ts';
 import './faults.ts';
