@@ -14,6 +14,8 @@ export class AppWatch {
   /** Unset where the sockets cannot be listed. */
   private current?: Listeners;
   private changedAt: number;
+  /** What `current` was made from. */
+  private basis?: { readonly all?: Listeners; readonly ports: ReadonlySet<number> };
   private stopping: Listeners = new Map();
   private stoppingUntil = -Infinity;
   private readonly atStart: Listeners;
@@ -65,6 +67,8 @@ export class AppWatch {
   look(maxAgeMs = 0): this {
     const all = this.world.traffic.listeners(maxAgeMs);
     const ports = this.registrations.calledPorts;
+    if (maxAgeMs > 0 && ports === this.basis?.ports && all === this.basis.all) return this;
+    this.basis = { all, ports };
     // With no port known, whatever listens is the app.
     const isKnown = (port: number): boolean => ports.size === 0 || ports.has(port) || this.stopping.has(port);
     const current = all && new Map([...all].filter(([port]) => isKnown(port)));

@@ -22,6 +22,7 @@ interface Index {
   readonly services: readonly ServiceId[];
   readonly byService: ReadonlyMap<string, readonly Registration[]>;
   readonly byPort: ReadonlyMap<number, readonly Registration[]>;
+  readonly calledPorts: ReadonlySet<number>;
 }
 
 /** What is, or lately was, registered at the pod's addresses. */
@@ -48,7 +49,7 @@ export class Registrations {
 
   /** The ports on which the app takes calls: those it was given, those it registered, those in its metadata. */
   get calledPorts(): ReadonlySet<number> {
-    return new Set([...this.world.policy.appPorts, ...this.index.byPort.keys()]);
+    return this.index.calledPorts;
   }
 
   of(service: ServiceId): readonly Registration[] {
@@ -147,7 +148,8 @@ export class Registrations {
       for (const port of this.portsOf(registration)) append(byPort, port, registration);
     }
     const all = Array.from(this.entries.values(), ({ registration }) => registration);
-    this.cached = { all, services: uniqueBy(all, serviceKey), byService, byPort };
+    const calledPorts = new Set([...this.world.policy.appPorts, ...byPort.keys()]);
+    this.cached = { all, services: uniqueBy(all, serviceKey), byService, byPort, calledPorts };
     return this.cached;
   }
 }

@@ -5,6 +5,8 @@ import type { Clock, Listeners } from '../model/ports.ts';
 const TABLES = ['/proc/net/tcp', '/proc/net/tcp6'] as const;
 const LISTEN = '0A';
 const WILDCARDS = ['0.0.0.0', '::'];
+/** A read takes time for each listener, and an app with thousands of ports causes thousands of looks. */
+const EXTRA_AGE_MS_PER_PORT = 0.1;
 const page = Buffer.alloc(4_096);
 
 export interface Listener {
@@ -34,12 +36,13 @@ export class ListenerTable {
     return this.wildcardPorts.has(port);
   }
 
-  /** Undefined where there is no /proc. */
+  /** Undefined where there is no /proc. An age of 0 always reads afresh. */
   read(maxAgeMs: number): Listeners | undefined {
-    if (this.clock.now() - this.readAt < maxAgeMs) return this.latest;
-    this.readAt = this.clock.now();
+    const extraMs = (this.latest?.size ?? 0) * EXTRA_AGE_MS_PER_PORT;
+    if (maxAgeMs > 0 && this.clock.now() - this.readAt < maxAgeMs + extraMs) return this.latest;
     const [v4, v6 = []] = TABLES.map(listenersIn);
     this.latest = v4 && this.keepOurs([...v4, ...v6]);
+    this.readAt = this.clock.now();
     return this.latest;
   }
 
@@ -61,12 +64,16 @@ function listenersIn(path: string): Listener[] | undefined {
   let file: number | undefined;
   try {
     file = openSync(path, 'r');
+    const all: Listener[] = [];
     let text = '';
     for (;;) {
       const size = readSync(file, page);
       text += page.toString('latin1', 0, size);
       const { listeners, isComplete } = parseTable(text);
-      if (isComplete || size === 0) return listeners;
+      all.push(...listeners);
+      if (isComplete || size === 0) return all;
+      // What is left starts with a line end, so an empty line takes the place of the heading.
+      text = text.slice(Math.max(text.lastIndexOf('\n'), 0));
     }
   } catch {
     return undefined;
