@@ -16,8 +16,7 @@ export class Caller {
   readonly ip: string;
   readonly #cacheMs: number;
   readonly #agent: Agent;
-  #hosts: Address[] = [];
-  #latest: Address[] = [];
+  #entries: { readonly host: Address; readonly expiresAt: number }[] = [];
   #next = 0;
 
   constructor(ip: string, cacheMs = 0) {
@@ -28,10 +27,11 @@ export class Caller {
 
   /** The listener to subscribe with. */
   readonly update = (hosts: Address[]): void => {
-    const withdrawn = this.#hosts.filter((known) => !hosts.some((host) => sameAddress(host, known)));
-    this.#hosts = [...hosts, ...withdrawn];
-    this.#latest = hosts;
-    for (const host of withdrawn) setTimeout(() => this.#forget(host), this.#cacheMs).unref();
+    const latestExpiry = performance.now() + this.#cacheMs;
+    const withdrawn = this.#entries
+      .filter((known) => !hosts.some((host) => sameAddress(host, known.host)))
+      .map(({ host, expiresAt }) => ({ host, expiresAt: Math.min(expiresAt, latestExpiry) }));
+    this.#entries = [...hosts.map((host) => ({ host, expiresAt: Infinity })), ...withdrawn];
   };
 
   routesTo(address: Address): boolean {
@@ -39,8 +39,9 @@ export class Caller {
   }
 
   async call(): Promise<string> {
-    if (this.#hosts.length === 0) throw new Error('no instance to call');
-    const { ip, port } = this.#hosts[this.#next++ % this.#hosts.length];
+    const hosts = this.#hosts;
+    if (hosts.length === 0) throw new Error('no instance to call');
+    const { ip, port } = hosts[this.#next++ % hosts.length];
     return sendOk(`http://${hostPort(ip, port)}/`, { agent: this.#agent });
   }
 
@@ -48,8 +49,8 @@ export class Caller {
     this.#agent.destroy();
   }
 
-  #forget(address: Address): void {
-    if (this.#latest.some((host) => sameAddress(host, address))) return;
-    this.#hosts = this.#hosts.filter((host) => !sameAddress(host, address));
+  /** Like a real cache it checks the age when it is read. A timer could run late, after the calls that are due. */
+  get #hosts(): Address[] {
+    return this.#entries.filter(({ expiresAt }) => performance.now() < expiresAt).map(({ host }) => host);
   }
 }

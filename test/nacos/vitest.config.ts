@@ -8,7 +8,6 @@ export default defineProject({
     maxConcurrency: 40,
     // This includes the wait for a turn: see shutdown/machine.ts.
     testTimeout: 600_000,
-    retry: { count: 2, condition: /^The machine stalled/ },
     hookTimeout: 60_000,
     expect: { poll: { timeout: 30_000, interval: 100 } },
   },

@@ -32,8 +32,7 @@ export const test = base.extend<{ scene: Scene }>({
 
     onTestFailed(() => {
       scene.printSidecarLogs();
-      // vitest.config.ts repeats a test that fails with this error, and no other.
-      if (stallMs) throw new Error(`The machine stalled the test's apps and callers for ${stallMs} ms`);
+      console.error(`The longest stall of the test's apps and callers was ${stallMs} ms`);
     });
   },
 });

@@ -6,8 +6,6 @@ const TICK_MS = 50;
 /** This many tests run however busy the machine is. */
 const LEAST_RUNNING = 8;
 const SPARE_CORES = 0.2;
-/** Beyond this, the callers in this process were slower than any test tells the sidecar that they are. */
-const STALL_MS = 400;
 
 const queue = pLimit(1);
 const running = new Set<{ stallMs: number }>();
@@ -28,8 +26,8 @@ async function hasSpareCpu(): Promise<boolean> {
   return (idleMs() - idleBefore) / elapsedMs >= SPARE_CORES && elapsedMs < 3 * TICK_MS;
 }
 
-/** Waits until the machine has room for one more test. `end` says how long this process stalled, if it did. */
-export function takeTurn(): Promise<{ end(): number | undefined }> {
+/** Waits until the machine has room for one more test. `end` returns this process's longest stall. */
+export function takeTurn(): Promise<{ end(): number }> {
   return queue(async () => {
     while (running.size >= LEAST_RUNNING && !(await hasSpareCpu()));
     const turn = { stallMs: 0 };
@@ -37,7 +35,7 @@ export function takeTurn(): Promise<{ end(): number | undefined }> {
     return {
       end() {
         running.delete(turn);
-        return turn.stallMs > STALL_MS ? Math.round(turn.stallMs) : undefined;
+        return Math.round(turn.stallMs);
       },
     };
   });
