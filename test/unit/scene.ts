@@ -38,6 +38,7 @@ export class Scene {
   siblings = new Map();
   notes;
   askMs = LATENCY_MS;
+  nacosMs = LATENCY_MS;
   writesHang = false;
   sent = new Map();
   connected = new Set();
@@ -170,7 +171,7 @@ export class Scene {
       async (...args) => {
         await turn?.();
         this.requests.push(this.timers.now);
-        await sleep(LATENCY_MS);
+        await sleep(this.nacosMs);
         if (this.isNacosDown) throw new RegistryError('unreachable', 'Nacos is down');
         return work(...args);
       };

@@ -16,6 +16,7 @@ export interface Heard {
   /** The address is this pod's own, so the callers are behind a local proxy. */
   readonly isItself?: boolean;
   readonly silentSince?: number;
+  readonly answerMs?: number;
 }
 
 /** What callers' own sidecars say about their caches. */
@@ -71,7 +72,7 @@ export class Declarations {
     if (answer === 'silent')
       this.answers.set(address, { silentSince: askedAt, ...this.of(address), askedAt });
     else if (answer === 'itself') this.answers.set(address, { askedAt, isItself: true });
-    else this.answers.set(address, { askedAt, hasSidecar: true, ...answer });
+    else this.answers.set(address, { askedAt, hasSidecar: true, answerMs: clock.now() - askedAt, ...answer });
   }
 }
 

@@ -26,6 +26,8 @@ export interface Caller {
   readonly cutOff?: 'alive' | 'or-gone';
   /** The longest silence after which it has sent again. */
   readonly pauseMs?: number;
+  /** How long its sidecar took to answer. */
+  readonly answerMs?: number;
 }
 
 export interface Hold {

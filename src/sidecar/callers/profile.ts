@@ -76,6 +76,7 @@ export function profileOf(
       used.length > 0 &&
       used.every((each) => progress?.hasAcknowledged(address, each)),
     lastSentAt: evidence.lastSentAt,
+    answerMs: heard.silentSince === undefined ? heard.answerMs : undefined,
     informedAt: subscriptions.reduce(
       (latest, each) => Math.max(latest, each.returnedAt ?? -Infinity),
       -Infinity,

@@ -3,6 +3,7 @@ import { seconds } from '../../duration.ts';
 import { budgetMs, GRPC_DELIVERY_MS } from '../../model/grace-period.ts';
 import type { Policy } from '../../model/ports.ts';
 import { assumedHold, fullHoldMs, holdOf, type Caller, type Hold } from './holds.ts';
+import { allowanceFor, type SeenDelays } from './overload.ts';
 
 /** How late a request may be before it disproves a short hold. */
 const TOLERANCE_MS = 1_000;
@@ -20,6 +21,8 @@ export interface Facts {
   /** Why a caller may have gone unseen. */
   readonly doubt?: string;
   readonly pushesByUdp: boolean;
+  /** Unset in a forecast. */
+  readonly delays?: SeenDelays;
 }
 
 export interface CallerHold extends Hold {
@@ -37,7 +40,13 @@ export interface Verdict {
 }
 
 export function judge(facts: Facts, policy: Policy): Verdict {
-  const holds = facts.callers.map((caller) => callerHold(caller, facts.confirmedAt, policy));
+  const holds = facts.callers.map((caller) => {
+    const hold = callerHold(caller, facts.confirmedAt, policy);
+    const allowance = facts.delays && allowanceFor(caller, facts.delays);
+    return allowance
+      ? { ...hold, reason: `${hold.reason}; ${allowance.reason}`, endsAt: hold.endsAt + allowance.extraMs }
+      : hold;
+  });
   if (facts.doubt !== undefined && !policy.isCallerOnly) {
     const hold = assumedHold(facts.doubt, facts.pushesByUdp, policy.callerCacheMs);
     holds.push({ address: 'unknown', ...hold, endsAt: facts.confirmedAt + hold.holdMs });

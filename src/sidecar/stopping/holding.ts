@@ -57,13 +57,18 @@ export class Holding {
         this.known.callers.doubt(this.startedAt) ??
         (this.findsNothing ? NOTHING_REGISTERED : undefined),
       pushesByUdp: world.registry.pushesByUdp,
+      delays: this.withdrawal.delays.longest,
     };
     return judge(facts, world.policy);
   }
 
   /** Resolves when the app may be released, or the signal aborts. */
   async wait(signal: AbortSignal): Promise<void> {
-    await Promise.race([this.keepCounting(signal), this.watch(signal)]);
+    await Promise.race([
+      this.withdrawal.delays.watchTimers(signal),
+      this.keepCounting(signal),
+      this.watch(signal),
+    ]);
   }
 
   private get confirmedAt(): number {

@@ -2,12 +2,14 @@ import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import { canonicalHost } from '../../address.ts';
 import { messageOf } from '../../errors.ts';
+import { GRPC_DELIVERY_MS } from '../../model/grace-period.ts';
 import { batchKey, registrationKey } from '../../model/names.ts';
 import type { Acknowledgement, Batch, Instance, Registration } from '../../model/ports.ts';
 import { inParallel, REGISTRY_CALLS_AT_ONCE, within, type Bell } from '../../waiting.ts';
 import { FRESH_MS } from '../app-watch.ts';
 import type { Knowledge } from '../knowledge.ts';
 import { WRITE_LAG_MS } from '../pending-restores.ts';
+import { Delays } from './delays.ts';
 
 /** Nacos 2 shows a change after 500 to 600 ms, so an earlier read-back is wasted. */
 const FIRST_READ_BACK_MS = 450;
@@ -47,6 +49,7 @@ export interface Intent {
 
 /** Takes every registration out of the subscribers' view, and keeps it out. */
 export class Withdrawal {
+  readonly delays: Delays;
   private readonly entries = new Map<string, Entry>();
   private readonly groups = new Map<string, Group>();
   /** The entries that a node may still be handing out. */
@@ -66,6 +69,7 @@ export class Withdrawal {
     private readonly signal: AbortSignal,
     private readonly bell: Bell,
   ) {
+    this.delays = new Delays(known.world.clock);
     // Each service sleeps on it.
     setMaxListeners(0, signal);
   }
@@ -199,11 +203,13 @@ export class Withdrawal {
     const { restores, world } = this.known;
     const entries = [...group.entries];
     const mayMissComeback = world.clock.now() < restores.comebacksShowBy;
-    const { listed, isLast, doubt } = await this.known.look(batchOf(group)).catch((error: unknown) => {
-      if (entries.some((entry) => !this.unhidden.has(entry)))
-        this.firstDoubt ??= `Nacos failed during the hold: ${messageOf(error)}`;
-      throw error;
-    });
+    const { listed, isLast, doubt } = await this.timed(this.known.look(batchOf(group))).catch(
+      (error: unknown) => {
+        if (entries.some((entry) => !this.unhidden.has(entry)))
+          this.firstDoubt ??= `Nacos failed during the hold: ${messageOf(error)}`;
+        throw error;
+      },
+    );
     this.firstDoubt ??= doubt;
     if (listed.some(Boolean)) group.isLast = isLast;
     return entries.filter((entry, index) => {
@@ -251,7 +257,9 @@ export class Withdrawal {
     const { inspectedAt = -Infinity } = group;
     const entries = [...group.entries];
     if (entries.every(({ before }) => !before) && world.clock.now() - inspectedAt < REINSPECT_MS) return;
-    const standings = await this.limit(() => (this.signal.aborted ? [] : this.known.inspect(batchOf(group))));
+    const standings = await this.limit(() =>
+      this.signal.aborted ? [] : this.timed(this.known.inspect(batchOf(group))),
+    );
     // A restarted app's metadata differs for reasons of its own.
     const isSameApp = entries.some(({ before }) => before) && !app.look(FRESH_MS).wasReplaced;
     await inParallel(entries.entries(), async ([index, entry]) => {
@@ -264,6 +272,15 @@ export class Withdrawal {
       entry.before = undefined;
     });
     group.inspectedAt = world.clock.now();
+  }
+
+  /** A Nacos that is slow to answer is slow to push. Once the push is out, that adds nothing. */
+  private async timed<T>(read: Promise<T>): Promise<T> {
+    const askedAt = this.known.world.clock.now();
+    const isPushing = askedAt < (this.confirmedAt ?? Infinity) + GRPC_DELIVERY_MS;
+    const answer = await read;
+    if (isPushing) this.delays.noteNacosAnswer(askedAt);
+    return answer;
   }
 
   private async attempt(step: string, work: () => Promise<unknown>): Promise<boolean> {
