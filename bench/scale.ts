@@ -1,4 +1,4 @@
-// Measures the sidecar against a large registry on a real Nacos 2.x: npm run bench:scale
+// Measures the sidecar against a large registry on a real Nacos 2.x: npm run bench:scale [-- registrations crowds idle]
 import { readFile } from 'node:fs/promises';
 import { loadavg } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -9,6 +9,7 @@ import { loopbackAlias } from '../lab/loopback.ts';
 import { addUser } from '../lab/nacos/accounts.ts';
 import { startNacos } from '../lab/nacos/server.ts';
 import { connectMany, crowdAddress, subscribeMany, times } from '../lab/scene/crowd.ts';
+import { ManyRegistrations, type Shape } from '../lab/scene/many-registrations.ts';
 import type { Provider } from '../lab/scene/provider.ts';
 import { Scene } from '../lab/scene/scene.ts';
 import { unique } from '../lab/unique.ts';
@@ -17,9 +18,13 @@ import { median } from './statistics.ts';
 
 const RUNS = 3;
 const IDLE_MINUTES = 3;
-/** A sidecar counts as idle a few seconds after its app has registered. */
+const COUNTS = [500, 1000, 2000];
+/** A sidecar looks for late registrations for two minutes, and the last pause may end after them. */
+const LATECOMERS_MS = 160_000;
+/** Time for a sidecar to read what its app has registered. */
 const SETTLE_MS = 4000;
 const MINUTE_MS = 60_000;
+const STYLE = { head: [], border: [], compact: true };
 
 interface Case {
   registrations?: number;
@@ -110,7 +115,7 @@ function spread(values: number[]): string {
 
 const table = new Table({
   head: ['Case', 'Confirmed, ms', 'Released, ms', 'Peak RSS, MiB', 'Load'],
-  style: { head: [], border: [], compact: true },
+  style: STYLE,
 });
 
 async function measure(name: string, given: Case) {
@@ -125,45 +130,119 @@ async function measure(name: string, given: Case) {
   ]);
 }
 
-/** Starts a pod and leaves it alone. Returns a function that tells what it has sent to Nacos since. */
-async function startIdlePod(scene: Scene, registrations: number) {
+/** Starts a pod, leaves it alone, and tells what it sends to Nacos. */
+async function watchIdlePod(scene: Scene, registrations: number): Promise<string> {
   const proxy = await scene.proxy();
-  let sentAt: number[] = [];
+  const sentAt: number[] = [];
   // This fault lets every request through, and only notes when it came.
   proxy.fault = () => {
     sentAt.push(Date.now());
     return false;
   };
   await scene.sidecar(await registerMany(scene, registrations), { nacos: proxy.url });
-  await until('start-up to end', () => Date.now() - sentAt.at(-1)! > SETTLE_MS, { timeoutMs: MINUTE_MS });
-  const since = Date.now();
-  sentAt = [];
-  return async () => {
-    await sleep(Math.max(0, since + IDLE_MINUTES * MINUTE_MS - Date.now()));
-    const minutes = ((Date.now() - since) / MINUTE_MS).toFixed(1);
-    const inMinuteFrom = (start: number) =>
-      sentAt.filter((at) => at >= start && at < start + MINUTE_MS).length;
-    const most = Math.max(0, ...sentAt.map(inMinuteFrom));
-    return `Idle with ${registrations} registered: ${sentAt.length} requests in ${minutes} min, at most ${most} in any minute`;
-  };
+  await sleep(LATECOMERS_MS);
+  const atStart = sentAt.splice(0).length;
+  await sleep(IDLE_MINUTES * MINUTE_MS);
+  const inMinuteFrom = (start: number) => sentAt.filter((at) => at >= start && at < start + MINUTE_MS).length;
+  const most = Math.max(0, ...sentAt.map(inMinuteFrom));
+  return (
+    `With ${registrations} registered: ${atStart} requests until idle, ` +
+    `then ${sentAt.length} in ${IDLE_MINUTES} min, at most ${most} in any minute`
+  );
 }
 
-const background = await Scene.on(nacos.access);
+/** Stops an app twice: for a restart at its address, and for good. */
+async function liveAndStop(count: number, shape: Shape): Promise<(string | number)[]> {
+  const scene = await Scene.on(nacos.access);
+  try {
+    const app = new ManyRegistrations(scene, loopbackAlias(), count, shape);
+    await app.start();
+    const sidecar = await scene.startSidecar(app);
+    await sidecar.untilReady();
+    await sleep(SETTLE_MS);
+    const stop = async () => {
+      const report = await scene.hook(sidecar);
+      if (report.outcome !== 'clean' || report.registrationCount !== count)
+        throw new Error(`The run does not count: ${JSON.stringify(report)}`);
+      app.kill();
+      return report;
+    };
+
+    const first = await stop();
+    const restartedAt = performance.now();
+    await app.start();
+    await app.untilEnabled();
+    const restoredMs = performance.now() - restartedAt;
+    await sleep(SETTLE_MS);
+
+    const second = await stop();
+    const memoryMiB = await peakMemoryMiB(sidecar.child.pid);
+    await sidecar.terminate();
+    await app.untilGone();
+    await app.start();
+    return [
+      `${first.phases.withdrawMs}, ${second.phases.withdrawMs}`,
+      `${first.heldMs}, ${second.heldMs}`,
+      Math.round(restoredMs),
+      await app.countDisabled(),
+      Math.round(memoryMiB),
+      loadavg()[0].toFixed(1),
+    ];
+  } finally {
+    await scene.close();
+  }
+}
+
+const PARTS: Record<string, (background: Scene) => Promise<void>> = {
+  async registrations() {
+    const rows = new Table({
+      head: [
+        'Case',
+        'Confirmed, ms',
+        'Released, ms',
+        'Restored, ms',
+        'Left disabled',
+        'Peak RSS, MiB',
+        'Load',
+      ],
+      style: STYLE,
+    });
+    // The first writes to a new server are slow, which would flatter the growth.
+    await liveAndStop(COUNTS[0], 'services');
+    for (const shape of ['services', 'ports'] as const) {
+      for (const count of COUNTS) {
+        console.error(`Measuring: ${count} ${shape}`);
+        rows.push([`${count} ${shape}`, ...(await liveAndStop(count, shape))]);
+      }
+    }
+    console.log(`Two shutdowns each, with a restart of the app between them.\n${rows.toString()}`);
+  },
+
+  async crowds(background) {
+    await measure('1 registration, 1 subscriber', {});
+    await measure('200 registrations', { registrations: 200 });
+    await measure('1,000 subscribers, 10,000 connections', { subscribers: 1000, connectionsEach: 10 });
+    await registerOthers(background);
+    await measure('5,000 other services, as admin', {});
+    await measure('5,000 other services, namespace role', { asRole: true });
+    await measure('5,000 other services, --service', { asRole: true, named: true });
+    console.log(`Median of ${RUNS} runs, and their range.\n${table.toString()}`);
+  },
+
+  async idle(background) {
+    const lines = await Promise.all([1, 200].map((count) => watchIdlePod(background, count)));
+    console.log(lines.join('\n'));
+  },
+};
+
 try {
-  const idlePods = [await startIdlePod(background, 1), await startIdlePod(background, 200)];
-  await measure('1 registration, 1 subscriber', {});
-  await measure('200 registrations', { registrations: 200 });
-  await measure('1,000 subscribers, 10,000 connections', { subscribers: 1000, connectionsEach: 10 });
-  await registerOthers(background);
-  await measure('5,000 other services, as admin', {});
-  await measure('5,000 other services, namespace role', { asRole: true });
-  await measure('5,000 other services, --service', { asRole: true, named: true });
-  console.log(
-    `Nacos ${background.operator.version}, --caller-cache 1s. Median of ${RUNS} runs, and their range.`,
-  );
-  console.log(table.toString());
-  for (const tell of idlePods) console.log(await tell());
+  const chosen = process.argv.slice(2);
+  for (const name of chosen.length > 0 ? chosen : Object.keys(PARTS)) {
+    if (!Object.hasOwn(PARTS, name)) throw new Error(`Choose among ${Object.keys(PARTS).join(', ')}`);
+    const background = await Scene.on(nacos.access);
+    console.log(`Nacos ${background.operator.version}, --caller-cache 1s: ${name}`);
+    await PARTS[name](background).finally(() => background.close());
+  }
 } finally {
-  await background.close();
   await nacos.stop();
 }

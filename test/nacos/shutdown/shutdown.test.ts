@@ -7,6 +7,7 @@ import './faults.ts';
 import './acknowledgements.ts';
 import './declarations.ts';
 import './withdraw.ts';
+import './many-registrations.ts';
 import './discovery.ts';
 import './hidden-registrations.ts';
 import './lifecycle.ts';
