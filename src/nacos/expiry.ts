@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import type { Clock, Instance, Registration } from '../model/ports.ts';
-import { detailOf } from './api.ts';
+import { detailOf, type Api } from './api.ts';
 import type { Cluster } from './cluster.ts';
 import type { Throwaway } from './throwaway.ts';
 
@@ -70,8 +70,8 @@ export class Expiry {
       }
       if (signal.aborted) return;
       const isCutShort = ageMs() < DUE_FROM_MS;
-      // The deletion alone changes no list. This does.
       await this.keepStopping(signal);
+      if (!isCutShort) await this.refreshLists(signal);
       if (isCutShort && !signal.aborted) this.onFailure('it was changed in the minute that this takes');
       if (isCutShort || round === ROUNDS) return;
       await clock.sleep(WRITE_LAG_MS, signal);
@@ -124,17 +124,31 @@ export class Expiry {
     }
   }
 
+  /**
+   * The deletion changes no list, and a throwaway changes only one node's. An override reaches every node. This
+   * one is in the spare cluster, and expires in turn.
+   */
+  private async refreshLists(signal: AbortSignal): Promise<void> {
+    const spare = { ...this.registration, cluster: SPARE_CLUSTER };
+    await this.withThrowaway(signal, async (throwaway, api) => {
+      await api.put({ ...spare, enabled: false, healthy: false, ephemeral: true, weight: 1, metadata: {} });
+      await throwaway.register(spare);
+      await throwaway.deregister(spare);
+    }).catch(() => this.onFailure('Nacos refused a call that this needs'));
+  }
+
   /** False if the work was not done. */
   private withThrowaway(
     signal: AbortSignal,
-    work: (throwaway: Throwaway) => Promise<void>,
+    work: (throwaway: Throwaway, api: Api) => Promise<void>,
   ): Promise<boolean> {
     return this.oneAtATime(() =>
-      this.cluster.any(async ({ throwaway }) => {
+      this.cluster.any(async (api) => {
+        const { throwaway } = api;
         if (signal.aborted || !throwaway) return false;
         if (!this.mayHaveLeftThrowaway && (await throwaway.isTaken(this.registration))) return false;
         this.mayHaveLeftThrowaway = true;
-        await work(throwaway);
+        await work(throwaway, api);
         this.mayHaveLeftThrowaway = false;
         return true;
       }),
