@@ -44,6 +44,11 @@ export const DEFAULT_SIDECAR_PORT = 18_848;
 
 export const LOOPBACK: readonly string[] = ['127.0.0.1', '::1'];
 
+/** Where a program beside it reaches a server that listens on this host. */
+export function localHostOf(listenHost = '0.0.0.0'): string {
+  return ['0.0.0.0', '::'].includes(listenHost) ? '127.0.0.1' : listenHost;
+}
+
 export function isIpv6(ip: string): boolean {
   return ip.includes(':');
 }

@@ -11,6 +11,7 @@ const COMMANDS: Record<string, () => Promise<{ command(): Command }>> = {
   plan: () => import('./cli/plan.ts'),
   stop: () => import('./cli/stop.ts'),
   restore: () => import('./cli/restore.ts'),
+  fill: () => import('./cli/fill.ts'),
   inject: () => import('./cli/inject.ts'),
   check: () => import('./cli/check.ts'),
 };

@@ -4,7 +4,7 @@ kind: Deployment
 metadata:
   name: orders
   annotations:
-    nacos-prestop/injected: '{"version":1,"app":"orders","hook":true,"derived":["PRESTOP_NACOS","PRESTOP_PROBES"],"pod":{"terminationGracePeriodSeconds":80}}'
+    nacos-prestop/injected: '{"version":3,"app":"orders","hook":true,"sharedDir":true,"attached":true,"derived":["PRESTOP_NACOS","PRESTOP_PROBES","PRESTOP_SHARED_DIR","PRESTOP_TOKEN_FILE"],"pod":{"terminationGracePeriodSeconds":80}}'
 spec:
   replicas: 3
   strategy:
@@ -32,6 +32,8 @@ spec:
           env:
             - name: SPRING_CLOUD_NACOS_DISCOVERY_SERVERADDR
               value: nacos.nacos.svc:8848
+            - name: _JAVA_OPTIONS
+              value: -javaagent:/nacos-prestop/nacos-prestop.jar
           ports:
             - name: http
               containerPort: 8080
@@ -39,11 +41,14 @@ spec:
             allowPrivilegeEscalation: false
             capabilities:
               drop: [ALL]
+          volumeMounts:
+            - name: nacos-prestop
+              mountPath: /nacos-prestop
           lifecycle:
             preStop:
-              httpGet:
-                path: /prestop
-                port: 18848
+              exec:
+                command:
+                  - /nacos-prestop/prestop
         - name: nacos-prestop
           image: nacos-prestop:0.1.0
           args:
@@ -63,13 +68,21 @@ spec:
                   fieldPath: status.hostIP
             - name: PRESTOP_PROBES
               value: none
+            - name: PRESTOP_SHARED_DIR
+              value: /nacos-prestop
+            - name: PRESTOP_TOKEN_FILE
+              value: /nacos-prestop/token
           ports:
             - name: nacos-prestop
               containerPort: 18848
           startupProbe:
-            httpGet:
-              path: /startup
-              port: 18848
+            exec:
+              command:
+                - busybox
+                - wget
+                - -qO-
+                - -Yoff
+                - http://127.0.0.1:18848/healthz
             periodSeconds: 1
             timeoutSeconds: 5
             failureThreshold: 60
@@ -80,9 +93,13 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 5
           livenessProbe:
-            httpGet:
-              path: /healthz
-              port: 18848
+            exec:
+              command:
+                - busybox
+                - wget
+                - -qO-
+                - -Yoff
+                - http://127.0.0.1:18848/healthz
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
@@ -101,4 +118,40 @@ spec:
                 - ALL
             seccompProfile:
               type: RuntimeDefault
+          volumeMounts:
+            - name: nacos-prestop
+              mountPath: /nacos-prestop
+      volumes:
+        - name: nacos-prestop
+          emptyDir:
+            medium: Memory
+            sizeLimit: 32Mi
+      initContainers:
+        - name: nacos-prestop-fill
+          image: nacos-prestop:0.1.0
+          args:
+            - fill
+          env:
+            - name: PRESTOP_GRACE_PERIOD
+              value: 80s
+            - name: PRESTOP_SHARED_DIR
+              value: /nacos-prestop
+          resources:
+            requests:
+              cpu: 10m
+              memory: 48Mi
+            limits:
+              memory: 128Mi
+          securityContext:
+            runAsNonRoot: true
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop:
+                - ALL
+            seccompProfile:
+              type: RuntimeDefault
+          volumeMounts:
+            - name: nacos-prestop
+              mountPath: /nacos-prestop
       terminationGracePeriodSeconds: 80

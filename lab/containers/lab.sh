@@ -7,7 +7,7 @@
 #   lab.sh run COMMAND...     run a command on the node, with docker and kubectl set up and every pod in reach
 #   lab.sh down               stop everything and delete the lab's state; the programs stay
 #
-# localhost/node:lab stands in for node:24-bookworm-slim, and localhost/busybox:lab for busybox:musl.
+# localhost/node:lab stands in for node:24-bookworm-slim, and localhost/maven:lab for the Maven image.
 # Daemon logs are in $LAB_DIR/containers/state/log until `down`. There is no cluster DNS.
 set -euo pipefail
 # shellcheck source=lab/containers/common.sh
@@ -20,7 +20,7 @@ check() {
   grep -qx VERSION_CODENAME=bookworm /etc/os-release || die "it needs Debian 12, whose packages it unpacks"
   [[ -d /sys/fs/cgroup/memory ]] || die "it needs cgroup v1 or hybrid, and this machine has only cgroup v2"
   [[ $LAB != *[[:space:]]* ]] || die "it needs a LAB_DIR without spaces"
-  for program in micromamba ip openssl unshare nsenter dpkg-scanpackages npm; do
+  for program in micromamba ip openssl unshare nsenter dpkg-scanpackages npm javac mvn; do
     command -v "$program" >/dev/null || die "it needs $program on PATH"
   done
   unshare --net --mount --pid --cgroup --fork true || die "it needs the right to make namespaces (CAP_SYS_ADMIN)"

@@ -22,11 +22,16 @@ JSON
   rm -rf --one-file-system "$work" "${IMAGES:?}/$1"
 }
 
+add_busybox() { # ROOT
+  local name
+  install -D -t "$1/bin" "$DEB/bin/busybox"
+  for name in $("$1/bin/busybox" --list); do [[ -e $1/bin/$name ]] || ln -s busybox "$1/bin/$name"; done
+}
+
 # Also the pods' pause image: tini holds their namespaces open and reaps orphans.
 busybox_image() {
-  local root=$IMAGES/busybox name
-  install -D -t "$root/bin" "$DEB/bin/busybox" "$DEB/usr/bin/tini-static"
-  for name in $("$root/bin/busybox" --list); do [[ -e $root/bin/$name ]] || ln -s busybox "$root/bin/$name"; done
+  add_busybox "$IMAGES/busybox"
+  install -t "$IMAGES/busybox/bin" "$DEB/usr/bin/tini-static"
   pack_image busybox '{"Env": ["PATH=/bin"], "Cmd": ["tini-static", "--", "sleep", "infinity"]}'
 }
 
@@ -35,7 +40,7 @@ add_debian() { # ROOT
   # shellcheck disable=SC2016 # mmdebstrap's shell expands the hook
   unshare --mount "$DEB/usr/bin/mmdebstrap" --quiet --mode=root --variant=apt --dpkgopt=force-unsafe-io \
     --customize-hook='mkdir -p "$1/srv/debs/partial" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get install -qq \
-      --download-only -o Dir::Cache::Archives="$1/srv/debs" -o APT::Sandbox::User=root iproute2' \
+      --download-only -o Dir::Cache::Archives="$1/srv/debs" -o APT::Sandbox::User=root iproute2 busybox-static' \
     bookworm "$1"
   rm -rf "$1"/usr/share/{doc,man,locale}/*
   (cd "$1/srv/debs" && rm -r partial lock && dpkg-scanpackages . >Packages 2>/dev/null)
@@ -72,9 +77,33 @@ node_image() {
     "Env": ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "OPENSSL_CONF=/dev/null"]}'
 }
 
+# This machine's JDK and Maven, with a repository that one build of the starter has filled.
+maven_image() {
+  local root=$IMAGES/maven jdk maven library
+  jdk=$(dirname "$(dirname "$(realpath "$(command -v javac)")")")
+  maven=$(dirname "$(dirname "$(realpath "$(command -v mvn)")")")
+  add_busybox "$root"
+  mkdir "$root"/{jdk,maven,tmp}
+  tar -C "$jdk" -ch --exclude=src.zip --exclude='*.jsa' bin conf lib release | tar -C "$root/jdk" -x
+  tar -C "$maven" -ch --exclude=settings.xml bin boot conf lib | tar -C "$root/maven" -x
+  for library in $(ldd "$jdk"/{bin/java,lib/server/libjvm.so} | grep -oP '(?<=\s)/lib\S+'); do
+    install -D "$library" "$root$library"
+  done
+  echo '<settings><offline>true</offline><localRepository>/repository</localRepository></settings>' \
+    >"$root/maven/conf/settings.xml"
+  cp -r "$PROJECT/spring" "$IMAGES/spring"
+  mvn -B -q -f "$IMAGES/spring" -Dmaven.repo.local="$root/repository" package
+  # They tie each file to the mirror that it came from.
+  find "$root/repository" -name _remote.repositories -delete
+  rm -r "$IMAGES/spring"
+  pack_image maven '{"Env": ["PATH=/bin:/maven/bin", "JAVA_HOME=/jdk", "MAVEN_OPTS=-XX:TieredStopAtLevel=1"]}'
+}
+
 make_images() {
   busybox_image
   node_image
 }
 
 make_once "$IMAGES" "$(cat "$0" "$TOOLS/stamp" "$PROJECT/package-lock.json")" make_images
+IMAGES=$IMAGES/for-builds
+make_once "$IMAGES" "$(cat "$0" && find "$PROJECT/spring" -name pom.xml -not -path '*/target/*' -exec cat {} +)" maven_image

@@ -5,26 +5,37 @@ import { replaceFiles, STDIN } from '../manifest/yaml/files.ts';
 import { inject } from '../manifest/inject.ts';
 import type { InjectResult } from '../manifest/inject.ts';
 import type { InjectOptions } from '../manifest/plan/options.ts';
-import { TOKEN_REFUSAL } from '../manifest/plan/decide.ts';
 import type { Variable } from '../manifest/workload/pod-template.ts';
 import { printable } from '../manifest/plan/redact.ts';
 import { DEFAULT_IMAGE } from '../manifest/workload/sidecar.ts';
 import { encodeLike } from '../manifest/yaml/source.ts';
-import { UsageError } from '../settings/parse.ts';
+import { oneOf, UsageError } from '../settings/parse.ts';
 import { addToList, manifestCommand } from './manifest-command.ts';
 import { flagOf, optionFor, readSettings, SETTING_NAMES, variableOf } from '../settings/settings.ts';
 import type { Flags, SettingName } from '../settings/settings.ts';
 
 export type InjectFlags = Flags &
-  Pick<InjectOptions, 'image' | 'container' | 'replaceHook' | 'spring' | 'shortCaches' | 'remove'> & {
+  Pick<
+    InjectOptions,
+    'image' | 'container' | 'replaceHook' | 'spring' | 'starter' | 'shortCaches' | 'remove'
+  > & {
     readonly inPlace?: boolean;
+    readonly hook?: string;
     readonly classic?: boolean;
     readonly native?: boolean;
     readonly workload?: string[];
     readonly fromSecret?: string[];
   };
 
-const FROM_SECRET = ['nacos', 'namespace', 'username', 'password', 'accessKey', 'secretKey'] as const;
+const FROM_SECRET = [
+  'nacos',
+  'namespace',
+  'username',
+  'password',
+  'accessKey',
+  'secretKey',
+  'token',
+] as const;
 const bareFlagOf = (name: SettingName): string => flagOf(name).slice('--'.length);
 
 export function command(): Command {
@@ -44,9 +55,19 @@ export function command(): Command {
     .addOption(new Option('--native', 'Turn a classic sidecar into a native one').conflicts('classic'))
     .option('--workload <names>', 'Only these, even with no sign of Nacos: name or Kind/name', addToList)
     .option('--container <name>', "The app's container, where that is not clear")
+    .option(
+      '--hook <kind>',
+      'exec (default): a helper in a shared volume. http: a plain httpGet, with no volume and no starter',
+    )
     .option('--replace-hook', 'Replace an existing preStop hook')
     .option('--spring', "Set Spring Boot's graceful shutdown, with waits that fit --drain-time")
-    .option('--short-caches', "Cut the app's Ribbon and LoadBalancer caches, and declare that")
+    .option('--starter', 'Attach the starter to a JVM (default)')
+    .option('--no-starter', "Leave the app's JVM options alone")
+    .option(
+      '--short-caches',
+      "Besides cutting the app's caches, declare that they are short for every service",
+    )
+    .option('--no-short-caches', "Leave the app's Ribbon and LoadBalancer caches as they are")
     .option(
       '--from-secret <setting=secret/key>',
       `Read from a Secret: ${FROM_SECRET.map(bareFlagOf).join(', ')}`,
@@ -64,8 +85,11 @@ export function command(): Command {
 
 /** Only flags count. The PRESTOP_ variables of whoever runs inject stay out of the manifests. */
 export function optionsFrom(flags: InjectFlags): InjectOptions {
-  if (flags.token !== undefined || flags.tokenFile !== undefined) throw new UsageError(TOKEN_REFUSAL);
-  for (const name of ['password', 'secretKey'] as const) {
+  if (flags.tokenFile !== undefined)
+    throw new UsageError(
+      'each pod gets a token of its own: leave --token-file out, or pass --from-secret token=SECRET/KEY',
+    );
+  for (const name of ['password', 'secretKey', 'token'] as const) {
     if (flags[name] === undefined) continue;
     throw new UsageError(
       `keep the ${bareFlagOf(name)} in a Secret, and pass --from-secret ${bareFlagOf(name)}=SECRET/KEY`,
@@ -74,6 +98,11 @@ export function optionsFrom(flags: InjectFlags): InjectOptions {
   if (flags.image !== undefined && !/^\S+$/.test(flags.image))
     throw new UsageError('--image is empty or has spaces');
   if (flags.workload?.length === 0) throw new UsageError('--workload is empty');
+  const hook = flags.hook === undefined ? undefined : oneOf('exec', 'http')(flags.hook.trim());
+  if ((flags.shortCaches || flags.starter) && (hook === 'http' || flags.starter === false))
+    throw new UsageError(
+      '--short-caches and --starter need the starter: leave out --hook http and --no-starter',
+    );
   readSettings(flags, {});
   const typed = SETTING_NAMES.flatMap((name) => {
     const value = String(flags[name] ?? '').trim();
@@ -81,6 +110,7 @@ export function optionsFrom(flags: InjectFlags): InjectOptions {
   });
   return {
     ...flags,
+    hook,
     given: [...typed, ...(flags.fromSecret ?? []).map(secretReference)],
     isNative: flags.classic ? false : flags.native,
     workloads: flags.workload,
@@ -89,7 +119,6 @@ export function optionsFrom(flags: InjectFlags): InjectOptions {
 
 function secretReference(flag: string): Variable {
   const [, setting, name, key] = /^([\w-]+)=([a-z\d.-]+)\/([\w.-]+)$/.exec(flag) ?? [];
-  if (setting === 'token') throw new UsageError(TOKEN_REFUSAL);
   const found = FROM_SECRET.find((each) => bareFlagOf(each) === setting);
   // The value is not repeated: it may be the password itself.
   if (!found)

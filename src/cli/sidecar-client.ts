@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { Agent } from 'undici';
-import { hostPort } from '../address.ts';
+import { hostPort, localHostOf } from '../address.ts';
 import { MAX_DURATION_MS } from '../duration.ts';
 import { messageOf } from '../errors.ts';
 import { exchange, parseJson } from '../http.ts';
@@ -24,8 +24,8 @@ export function clientCommand(name: string, description: string): Command {
 
 export async function askSidecar<T>(path: string, flags: Flags): Promise<T> {
   const settings = readSettings(flags, process.env);
-  const { host = '0.0.0.0', port } = settings.listen;
-  const address = hostPort(['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : host, port);
+  const { host, port } = settings.listen;
+  const address = hostPort(localHostOf(host), port);
   const token = secretOf(settings, 'token');
   const { status, text } = await exchange(new URL(`http://${address}${path}`), {
     // A hold may be longer than undici's default patience.

@@ -31,8 +31,11 @@ export function inject(sources: readonly Source[], options: InjectOptions): Inje
   const done: Done[] = [];
   const unmatched = new Set(options.workloads);
 
-  for (const resource of resources) {
-    const workload = workloadIn(resource);
+  const found = resources.map((resource) => ({ resource, workload: workloadIn(resource) }));
+  // Whoever gives one workload means that one.
+  const needsNoSign = found.filter(({ workload }) => workload !== undefined).length === 1;
+
+  for (const { resource, workload } of found) {
     if (workload === undefined) continue;
     const note = (text: string): void => void notes.push(messageAbout(resource, text));
     const names = options.workloads?.filter((name) => isCalled(resource, name));
@@ -42,7 +45,7 @@ export function inject(sources: readonly Source[], options: InjectOptions): Inje
     }
     for (const name of names ?? []) unmatched.delete(name);
     try {
-      const rewrite = rewriteOf(workload, surroundings, options, note);
+      const rewrite = rewriteOf(workload, surroundings, { ...options, needsNoSign }, note);
       if (typeof rewrite !== 'string') done.push(rewrite);
       note(outcomeOf(rewrite));
     } catch (error) {
@@ -65,7 +68,14 @@ export function inject(sources: readonly Source[], options: InjectOptions): Inje
   if (!options.image && changed.some(({ decisions }) => decisions?.sidecar.image === DEFAULT_IMAGE)) {
     notes.push(`the image is ${DEFAULT_IMAGE}: pass --image with your registry's copy`);
   }
+  if (changed.some(({ workload, decisions }) => decisions?.hasSharedDir && !hasEmptyDir(workload))) {
+    notes.push('pods now have an in-memory emptyDir: kubectl drain needs --delete-emptydir-data');
+  }
   return { outputs, notes };
+}
+
+function hasEmptyDir({ pod }: WrittenWorkload): boolean {
+  return pod.spec.volumes.some(({ emptyDir }) => emptyDir !== undefined);
 }
 
 function rewriteOf(

@@ -16,6 +16,10 @@ export function valueAt(root: unknown, path: Path): unknown {
   }, root);
 }
 
+export function isNamed(name: string): (item: unknown) => boolean {
+  return (item) => valueAt(item, ['name']) === name;
+}
+
 export function listAt(root: unknown, path: Path): readonly unknown[] {
   const value = valueAt(root, path);
   return Array.isArray(value) ? value : [];

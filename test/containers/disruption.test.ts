@@ -1,12 +1,12 @@
 import { expect } from 'vitest';
 import { GrpcClient } from '../../lab/clients/grpc.ts';
-import { labNodeIp } from '../../lab/containers/engines.ts';
+import { IMAGES, labNodeIp } from '../../lab/containers/engines.ts';
 import { sendOk } from '../../lab/http.ts';
 import { containersOf, eventually } from './harness/cluster.ts';
 import { eventsIn } from './harness/demo.ts';
-import { inject, provider, SIDECAR } from './harness/manifests.ts';
+import { inject, provider, RESTRICTED, SIDECAR, SIDECAR_KINDS } from './harness/manifests.ts';
 import { APP_PORT } from './harness/ports.ts';
-import { ipOf, nacos, scenario, startUnderLoad, watchStop } from './harness/scenario.ts';
+import { ipOf, killSidecarInHold, nacos, scenario, startUnderLoad, watchStop } from './harness/scenario.ts';
 
 const twoProviders = (service: string) => inject(provider(service, { replicas: 2 }));
 
@@ -57,6 +57,24 @@ scenario('an app that listens for 10 s after SIGTERM is not enabled again', asyn
   await load.expectNoLossOn((await namespace.readyPods('provider', 2, [pods[0]])).map(ipOf));
   expect(listed).toEqual([true, false]);
 });
+
+for (const kind of SIDECAR_KINDS) {
+  scenario(
+    `a ${kind} sidecar that is killed in mid-hold loses nothing, in an image with no shell`,
+    async (namespace) => {
+      const container = {
+        image: IMAGES.NO_SHELL_IMAGE,
+        securityContext: { ...RESTRICTED, runAsUser: 4321, readOnlyRootFilesystem: true },
+      };
+      const manifest = await inject(provider(namespace.name, { replicas: 2, container }), kind);
+      const { pods, load } = await startUnderLoad(namespace, manifest, 2);
+
+      await Promise.all([killSidecarInHold(namespace, pods[0]), namespace.evict(pods[0])]);
+
+      await load.expectNoLossOn((await namespace.readyPods('provider', 2, [pods[0]])).map(ipOf));
+    },
+  );
+}
 
 scenario('a liveness restart loses nothing, and the instance comes back', async (namespace) => {
   const { pods, load } = await startUnderLoad(namespace, await twoProviders(namespace.name), 2);

@@ -1,13 +1,21 @@
 import { expect } from 'vitest';
 import { GrpcClient } from '../../lab/clients/grpc.ts';
-import { labNodeIp } from '../../lab/containers/engines.ts';
+import { IMAGES, labNodeIp } from '../../lab/containers/engines.ts';
 import { send, sendOk } from '../../lab/http.ts';
 import { containersOf, eventually, isReady } from './harness/cluster.ts';
-import { inject, provider, SIDECAR } from './harness/manifests.ts';
+import {
+  inject,
+  kindFlags,
+  plainServer,
+  provider,
+  runInject,
+  SIDECAR,
+  SIDECAR_KINDS,
+} from './harness/manifests.ts';
 import { APP_PORT, SIDECAR_PORT } from './harness/ports.ts';
 import { ipOf, nacos, scenario, watchStop } from './harness/scenario.ts';
 
-scenario('/prestop from another pod gets 403 and changes nothing', async (namespace) => {
+scenario('/prestop from another pod or from the node gets 403 and changes nothing', async (namespace) => {
   await namespace.apply(await inject(provider(namespace.name, { replicas: 2 })));
   const [target, other] = await namespace.readyPods('provider', 2);
   const sidecar = `http://${ipOf(target)}:${SIDECAR_PORT}`;
@@ -25,6 +33,7 @@ scenario('/prestop from another pod gets 403 and changes nothing', async (namesp
   ]);
 
   expect(stdout.trim()).toBe('403');
+  expect((await send(`${sidecar}/prestop`)).status).toBe(403);
   expect(JSON.parse(await sendOk(`${sidecar}/state`))).toEqual({ state: 'serving' });
   expect(await nacos.isVisible({ service: namespace.name, ip: ipOf(target), port: APP_PORT })).toBe(true);
 });
@@ -50,15 +59,29 @@ scenario('a pod is not Ready before it is in Nacos', async (namespace) => {
   expect(await nacos.isVisible({ service: namespace.name, ip: ipOf(pod), port: APP_PORT })).toBe(true);
 });
 
-scenario('with --short-caches, the app finds its file where its variable says', async (namespace) => {
-  await namespace.apply(await inject(provider(namespace.name), 'native', '--short-caches'));
-  const [{ metadata }] = await namespace.readyPods('provider', 1);
+for (const kind of SIDECAR_KINDS) {
+  scenario(`a web server with no Nacos becomes Ready, and stops cleanly: ${kind}`, async (namespace) => {
+    await namespace.apply(
+      await runInject(['--spring', '--image', IMAGES.SIDECAR_IMAGE, ...kindFlags(kind)], plainServer('web')),
+    );
+    const [pod] = await namespace.readyPods('web', 1);
+    const stopped = watchStop(namespace, pod);
 
-  const show = 'cat "${SPRING_MAIN_SOURCES#file:}"';
-  const { stdout } = await namespace.kubectl(['exec', metadata.name, '-c', 'app', '--', 'sh', '-c', show]);
+    await namespace.evict(pod);
 
-  expect(stdout).toMatch(/^<beans .*<\/beans>$/);
-  expect(stdout).toBe(metadata.annotations['nacos-prestop/short-caches']);
+    expect(await stopped()).toMatchObject({ registrationCount: 0 });
+    expect((await namespace.warnings()).filter((line) => line.includes('PreStop'))).toEqual([]);
+  });
+}
+
+scenario('kubectl drain needs the flag that inject names', async (namespace) => {
+  await namespace.apply(await inject(provider(namespace.name)));
+  await namespace.readyPods('provider', 1);
+  const drain = (...flags: string[]) =>
+    namespace.kubectl(['drain', 'lab', '--dry-run=client', '--pod-selector=app=provider', ...flags]);
+
+  await expect(drain()).rejects.toThrow('--delete-emptydir-data');
+  expect((await drain('--delete-emptydir-data')).stdout).toContain('drained');
 });
 
 scenario("the kubelet's probes are not callers, in `plan` or in a shutdown", async (namespace) => {
@@ -76,7 +99,7 @@ scenario("the kubelet's probes are not callers, in `plan` or in a shutdown", asy
 });
 
 scenario(
-  "a hostNetwork pod leaves its neighbour's instance alone",
+  "a hostNetwork pod cannot be stopped by its neighbour, and leaves that one's instance alone",
   async (namespace) => {
     const service = namespace.name;
     const onNode = (name: string, port: number) =>
@@ -85,6 +108,8 @@ scenario(
     await namespace.apply(await inject(onNode('provider', 8181), 'native', '--listen', '18181'));
     const [pod] = await namespace.readyPods('provider', 1);
     await eventually('both to register', async () => (await nacos.view({ service })).length === 2);
+    // Every pod on the node's network shares this loopback.
+    expect((await send('http://127.0.0.1:18181/prestop')).status).toBe(403);
     const stopped = watchStop(namespace, pod);
     const pushes: number[][] = [];
     const subscriber = await GrpcClient.connect(nacos.api.access, { clientIp: labNodeIp() });

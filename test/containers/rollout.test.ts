@@ -1,29 +1,36 @@
 import { expect } from 'vitest';
 import { api, eventually, type Namespace } from './harness/cluster.ts';
 import { inject, provider, runInject, SIDECAR_KINDS } from './harness/manifests.ts';
-import { ipOf, nacos, scenario, startUnderLoad, watchStop } from './harness/scenario.ts';
+import { ipOf, nacos, scenario, startRollout, startUnderLoad, watchStop } from './harness/scenario.ts';
 
 async function rollOut(namespace: Namespace, pods) {
-  await namespace.kubectl(['set', 'env', 'deployment/provider', '--containers=app', 'RELEASE=2']);
+  await startRollout(namespace, 'provider');
   const next = await namespace.readyPods('provider', pods.length, pods);
   await Promise.all(pods.map((pod) => namespace.ended(pod)));
   return next;
 }
 
+const FORMS = SIDECAR_KINDS.flatMap((kind) => ['exec', 'http'].map((hook) => ({ kind, hook })));
+
+for (const { kind, hook } of FORMS) {
+  scenario(
+    `a rolling update of three replicas loses nothing: ${kind} sidecar, ${hook} hook`,
+    async (namespace) => {
+      const manifest = await inject(provider(namespace.name, { replicas: 3 }), kind, '--hook', hook);
+      const { pods, load, callerIp } = await startUnderLoad(namespace, manifest, 3);
+      const stops = pods.map((pod) => watchStop(namespace, pod));
+
+      const next = await rollOut(namespace, pods);
+
+      await load.expectNoLossOn(next.map(ipOf));
+      for (const stopped of stops) {
+        expect((await stopped()).callers).toContainEqual(expect.objectContaining({ address: callerIp }));
+      }
+    },
+  );
+}
+
 for (const kind of SIDECAR_KINDS) {
-  scenario(`a rolling update of three replicas loses nothing: ${kind} sidecar`, async (namespace) => {
-    const manifest = await inject(provider(namespace.name, { replicas: 3 }), kind);
-    const { pods, load, callerIp } = await startUnderLoad(namespace, manifest, 3);
-    const stops = pods.map((pod) => watchStop(namespace, pod));
-
-    const next = await rollOut(namespace, pods);
-
-    await load.expectNoLossOn(next.map(ipOf));
-    for (const stopped of stops) {
-      expect((await stopped()).callers).toContainEqual(expect.objectContaining({ address: callerIp }));
-    }
-  });
-
   scenario(
     `a rollback to no sidecar on the same addresses leaves none disabled: ${kind}`,
     async (namespace) => {

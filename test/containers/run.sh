@@ -16,7 +16,7 @@ if ! "$lab" check; then
 fi
 
 # Nothing can be fetched inside the lab.
-tsx --eval "import('./lab/nacos/build.ts').then((nacos) => nacos.buildLine('2'))" &
+tsx test/containers/harness/prepare.ts &
 "$lab" install
 wait $!
 

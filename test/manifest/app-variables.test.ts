@@ -1,16 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import {
-  configMap,
-  deployment,
-  envOf,
-  injected,
-  objectsIn,
-  podOf,
-  runInject,
-  secret,
-  settingsOf,
-  withEnv,
-} from './support.ts';
+import { configMap, deployment, envOf, injected, podOf, runInject, secret, withEnv } from './support.ts';
 
 const mount = {
   app: { volumeMounts: [{ name: 'v', mountPath: '/config' }] },
@@ -45,13 +34,9 @@ describe('--spring', () => {
 describe('--short-caches', () => {
   const envFrom = [{ configMapRef: { name: 'c' } }];
 
-  test('sets the variables and declares them', () => {
-    const { app, settings } = podOf(injected(deployment(), { shortCaches: true }));
-    expect(envOf(app)).toMatchObject({
-      RIBBON_SERVERLISTREFRESHINTERVAL: '500',
-      SPRING_CLOUD_LOADBALANCER_CACHE_ENABLED: 'false',
-    });
-    expect(settings.PRESTOP_OWN_CACHE).toBe('1s');
+  test('declares them only when it is given', () => {
+    expect(podOf(injected(deployment())).settings).not.toHaveProperty('PRESTOP_OWN_CACHE');
+    expect(podOf(injected(deployment(), { shortCaches: true })).settings.PRESTOP_OWN_CACHE).toBe('1s');
   });
 
   test.each([
@@ -72,7 +57,6 @@ describe('--short-caches', () => {
       'a mounted file',
       configMap('c', { 'mine.conf': 'a.ribbon.ServerListRefreshInterval=9000' }) + deployment(mount),
     ],
-    ['bean sources of its own', withEnv({ SPRING_MAIN_SOURCES: 'com.example.Main' })],
     ['envFrom out of sight', deployment({ app: { envFrom } })],
     ['JVM options out of sight', withEnv({ JAVA_OPTS: secret('opts') })],
   ])('declares nothing against %s', (_, text) => {
@@ -81,18 +65,11 @@ describe('--short-caches', () => {
     expect(result.notes).toContain('not declared');
   });
 
-  test('withdraws its declaration once the user lengthens a cache', () => {
-    const text = injected(deployment(), { shortCaches: true }).replace('value: "500"', 'value: "9000"');
-    expect(settingsOf(text)).not.toHaveProperty('PRESTOP_OWN_CACHE');
-    expect(injected(text)).not.toContain('short-caches');
-  });
-
-  test('does not add its file twice to a pod that has it without the record', () => {
-    const [workload] = objectsIn(injected(deployment(), { shortCaches: true }));
-    delete workload.metadata.annotations;
-    delete workload.spec.template.spec.initContainers;
-    const flags = { shortCaches: true, replaceHook: true };
-    const { spec, settings } = podOf(injected(JSON.stringify(workload), flags));
-    expect([spec.volumes.length, settings.PRESTOP_OWN_CACHE]).toEqual([1, '1s']);
-  });
+  test.each([{ starter: false }, { shortCaches: false }, { hook: 'http' }])(
+    'withdraws its declaration with %j',
+    (flags) => {
+      const text = injected(injected(deployment(), { shortCaches: true }), flags);
+      expect(podOf(text).settings).not.toHaveProperty('PRESTOP_OWN_CACHE');
+    },
+  );
 });

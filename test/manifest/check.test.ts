@@ -142,8 +142,9 @@ describe('without the sidecar', () => {
 describe('with the sidecar', () => {
   const sound = injected(deployment({ env: { ...NACOS, NACOS_NAMESPACE: 'prod' } }), {
     spring: true,
-    shortCaches: true,
+    hook: 'http',
   });
+  const declaring = (env = {}) => injected(deployment({ env: { ...NACOS, ...env } }), { ownCache: '1s' });
   const change = (from: string | RegExp, to: string) =>
     sound.replace(/^ +nacos-prestop\/injected.*\n/m, '').replace(from, to);
   const setting = (name: string, value: string) =>
@@ -153,7 +154,10 @@ describe('with the sidecar', () => {
       '- name: SERVER_SHUTDOWN',
       `- {name: ${name}, value: "${value}"}\n            - name: SERVER_SHUTDOWN`,
     );
-  const marked = (metadata: object) => injected(deployment({ metadata }));
+  const marked = (metadata: object) => injected(deployment({ metadata }), { hook: 'http' });
+  const inNamespace = (labels: object) =>
+    `${JSON.stringify({ kind: 'Namespace', metadata: { name: 'shop', labels } })}\n---\n${marked({}).replace('name: web', 'name: web\n  namespace: shop')}`;
+  const excluded = { 'traffic.sidecar.istio.io/excludeInboundPorts': '1, 18848' };
   const istio = { labels: { 'sidecar.istio.io/inject': 'true' } };
 
   test.each(['anchors.yaml', 'commented.yaml', 'exported.yaml', 'list.json', 'rollout.yaml'])(
@@ -210,37 +214,50 @@ describe('with the sidecar', () => {
       ['grace-mismatch'],
     ],
     ['waits that fill the drain time', change('value: 15s', 'value: 18s'), ['drain-too-short']],
-    ['a longer Ribbon interval', change('value: "500"', 'value: "5000"'), ['own-cache-mismatch']],
+    ['a declaration with the starter', declaring(), []],
     [
-      'a per-client interval',
-      appVariable('A_RIBBON_SERVERLISTREFRESHINTERVAL', '5000'),
+      'a longer Ribbon interval',
+      declaring({ A_RIBBON_SERVERLISTREFRESHINTERVAL: '5000' }),
       ['own-cache-mismatch'],
     ],
     [
-      'a cache turned back on',
-      appVariable(
-        'JAVA_OPTS',
-        '-Dspring.cloud.loadbalancer.cache.enabled=true -Dspring.cloud.loadbalancer.cache.ttl=9s',
-      ),
+      'a cache of its own',
+      declaring({ JAVA_OPTS: '-Dspring.cloud.loadbalancer.cache.ttl=9s' }),
       ['own-cache-mismatch'],
     ],
-    [
-      'short caches without their file',
-      change(/ +nacos-prestop\/short-caches:.*\n/, ''),
-      ['own-cache-mismatch'],
-    ],
-    ['a declaration on stock caches', injected(deployment(), { ownCache: '1s' }), ['own-cache-mismatch']],
+    ['a declaration on stock caches', injected(declaring(), { shortCaches: false }), ['own-cache-mismatch']],
     [
       'a declaration by an app with no Spring',
-      injected(deployment({ env: { NACOS_ADDR: 'a' } }), { ownCache: '1s' }),
+      injected(deployment({ env: { NACOS_ADDR: 'a' } }), { ownCache: '1s', hook: 'http' }),
       [],
     ],
-    ['short caches undeclared', change(/- name: PRESTOP_OWN_CACHE\s+value: 1s/, ''), ['own-cache-mismatch']],
+    ['no address, and the shared folder', injected(deployment({ env: {} })), []],
+    ['a login that the starter passes on', injected(deployment({ env: { NACOS_USERNAME: 'a' } })), []],
+    ['a mount elsewhere', declaring().replace('mountPath: /nacos-prestop', 'mountPath: /a'), ['shared-dir']],
+    [
+      'nothing that fills the folder first',
+      injected(deployment(), { classic: true }).replace('- fill', '- other'),
+      ['shared-dir'],
+    ],
+    ['a sidecar that was deleted', declaring().replace(/ {6}initContainers:.*/s, ''), ['shared-dir']],
     ['an MSE agent', marked({ annotations: { msePilotAutoEnable: 'on' } }), ['second-mechanism']],
     ['Istio', marked(istio), ['mesh']],
+    ['Istio and the exec hook', injected(deployment({ metadata: istio })), []],
     [
-      'Istio with the port excluded',
-      marked({ ...istio, annotations: { 'traffic.sidecar.istio.io/excludeInboundPorts': '1, 18848' } }),
+      'Istio with the port excluded, which it rewrites all the same',
+      marked({ ...istio, annotations: excluded }),
+      ['mesh'],
+    ],
+    [
+      'Istio with no rewriting either',
+      marked({ ...istio, annotations: { ...excluded, 'sidecar.istio.io/rewriteAppHTTPProbers': 'false' } }),
+      [],
+    ],
+    ['Istio for the namespace', inNamespace({ 'istio-injection': 'enabled' }), ['mesh']],
+    ['ambient mode', inNamespace({ 'istio.io/dataplane-mode': 'ambient' }), ['mesh']],
+    [
+      "ambient mode's address trusted",
+      injected(inNamespace({ 'istio.io/dataplane-mode': 'ambient' }), { trust: '169.254.7.127' }),
       [],
     ],
   ])('%s', (_, text, expected) => {

@@ -39,7 +39,7 @@ test('inject is a filter: manifests on stdout, notes on stderr', () => {
   expect([status, stdout, stderr]).toEqual([
     0,
     injected(deployment(), { image: 'a:1' }),
-    'stdin:1: Deployment/web: injected\n',
+    expect.stringMatching(/^stdin:1: Deployment\/web: injected\n.*kubectl drain.*\n$/),
   ]);
 });
 

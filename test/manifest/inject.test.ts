@@ -16,8 +16,10 @@ import {
 } from './support.ts';
 
 describe('the sidecar', () => {
-  test('is native by default, and the hook calls it by number', () => {
-    const { spec, app, sidecar } = podOf(injected(deployment(), { listen: '9000', image: 'mine:2' }));
+  test('is native by default, and an httpGet hook calls it by number', () => {
+    const { spec, app, sidecar } = podOf(
+      injected(deployment(), { listen: '9000', image: 'mine:2', hook: 'http' }),
+    );
     expect(spec.initContainers).toEqual([sidecar]);
     expect(sidecar).toMatchObject({
       image: 'mine:2',
@@ -105,12 +107,14 @@ describe('the sidecar', () => {
       { name: 'other', mountPath: '/etc/c' },
     ];
     const { sidecar } = podOf(injected(deployment({ app: { volumeMounts } }), { caFile: '/etc/ca/ca.pem' }));
-    expect(sidecar.volumeMounts).toEqual([{ ...volumeMounts[0], readOnly: true }]);
+    expect(sidecar.volumeMounts.slice(1)).toEqual([{ ...volumeMounts[0], readOnly: true }]);
   });
 
   test('a token written in the manifest goes into the headers', () => {
     const token = '- name: PRESTOP_TOKEN\n              value: open\n            $&';
-    const { app, sidecar } = podOf(injected(injected(deployment()).replace('- name: PRESTOP_IP', token)));
+    const { app, sidecar } = podOf(
+      injected(injected(deployment(), { hook: 'http' }).replace('- name: PRESTOP_IP', token)),
+    );
     const httpHeaders = [{ name: 'Authorization', value: 'Bearer open' }];
     expect([app.lifecycle.preStop, sidecar.startupProbe]).toMatchObject([
       { httpGet: { httpHeaders } },
@@ -165,7 +169,9 @@ describe("reuse of the app's settings", () => {
       { ...NACOS, SPRING_CLOUD_NACOS_ACCESSKEY: secret('id'), SPRING_CLOUD_NACOS_SECRETKEY: secret('key') },
       { PRESTOP_ACCESS_KEY: secret('id'), PRESTOP_SECRET_KEY: secret('key') },
     ],
-  ])('%j', (env, expected) => expect(settingsOf(deployment({ env }))).toMatchObject(expected));
+  ])('%j', (env, expected) =>
+    expect(settingsOf(deployment({ env }), { starter: false })).toMatchObject(expected),
+  );
 
   test('a variable comes before the one that refers to it', () => {
     const names = Object.keys(settingsOf(deployment({ env: { A: 'a', B: '$(A)', NACOS_ADDR: '$(B)' } })));
@@ -183,7 +189,7 @@ describe("reuse of the app's settings", () => {
     { SPRING_CLOUD_NACOS_CONFIG_NAMESPACE: 'configs' },
     { SPRING_CLOUD_NACOS_DISCOVERY_NAMESPACE: 'web', DUBBO_REGISTRY_ADDRESS: 'nacos://nacos:8848' },
   ])('a namespace that may not hold every instance is not reused: %j', (env) => {
-    expect(settingsOf(withEnv(env))).not.toHaveProperty('PRESTOP_NAMESPACE');
+    expect(settingsOf(withEnv(env), { starter: false })).not.toHaveProperty('PRESTOP_NAMESPACE');
   });
 
   test('an app in two namespaces gets both', () => {
@@ -191,7 +197,8 @@ describe("reuse of the app's settings", () => {
       SPRING_CLOUD_NACOS_DISCOVERY_NAMESPACE: 'web',
       DUBBO_REGISTRY_ADDRESS: 'nacos://nacos:8848?namespace=rpc',
     });
-    expect(settingsOf(text).PRESTOP_NAMESPACE).toBe('web,rpc');
+    expect(settingsOf(text, { starter: false }).PRESTOP_NAMESPACE).toBe('web,rpc');
+    expect(settingsOf(text), 'the starter knows them all').not.toHaveProperty('PRESTOP_NAMESPACE');
   });
 
   test('a flag outranks the app', () =>
@@ -218,7 +225,15 @@ describe('choosing workloads', () => {
   });
 
   test.each([
-    ['a database for Nacos', deployment({ name: 'nacos-mysql', env: { MYSQL_DATABASE: 'nacos' } })],
+    [
+      'a database for Nacos',
+      deployment({
+        name: 'nacos-mysql',
+        env: { MYSQL_DATABASE: 'nacos' },
+        app: { image: 'nacos/nacos-mysql:8' },
+      }),
+    ],
+    ['two apps with no sign', ['a', 'b'].map((name) => deployment({ name, env: {} })).join('---\n')],
     ['an app with discovery off', withEnv({ SPRING_CLOUD_NACOS_DISCOVERY_ENABLED: 'false' })],
     [
       'a hand-written sidecar',
@@ -232,7 +247,7 @@ describe('choosing workloads', () => {
       pod: { hostNetwork: true },
       app: { ports: [{ containerPort: 80 }, { containerPort: 81 }] },
     });
-    const { app, settings } = podOf(injected(text, { listen: '9000' }));
+    const { app, settings } = podOf(injected(text, { listen: '9000', hook: 'http' }));
     expect(app.lifecycle.preStop.httpGet).toEqual({ host: '127.0.0.1', path: '/prestop', port: 9000 });
     expect(settings).toMatchObject({
       PRESTOP_APP_PORT: '80,81',
@@ -256,20 +271,30 @@ test.each([
   [
     'a hook written since',
     injected(deployment({ app: shellHook('a') }), { replaceHook: true }).replace(
-      'path: /prestop',
-      'path: /mine',
+      '- /nacos-prestop/prestop',
+      '- /mine',
     ),
     {},
-    'path /mine',
+    'exec: /mine',
   ],
-  ['no address', deployment({ env: { SPRING_CLOUD_NACOS_CONFIG_SERVERADDR: 'a' } }), {}, 'pass --nacos'],
+  [
+    'no address',
+    deployment({ env: { SPRING_CLOUD_NACOS_CONFIG_SERVERADDR: 'a' } }),
+    { hook: 'http' },
+    'pass --nacos',
+  ],
   [
     'an address out of sight',
     deployment({ env: {}, app: { envFrom: [{ configMapRef: { name: 'nacos' } }] } }),
-    {},
+    { hook: 'http' },
     'add ConfigMap/nacos to the input',
   ],
-  ['a user with no password', withEnv({ NACOS_USERNAME: 'me' }), {}, '--from-secret password='],
+  [
+    'a user with no password',
+    withEnv({ NACOS_USERNAME: 'me' }),
+    { starter: false },
+    '--from-secret password=',
+  ],
   [
     "another user's password",
     withEnv({ NACOS_USERNAME: 'me', NACOS_PASSWORD: 'x' }),
@@ -278,8 +303,12 @@ test.each([
   ],
   ['a short grace period', deployment(), { gracePeriod: '60s' }, 'to 79s or more'],
   ['a bare number', deployment(), { drainTime: '30' }, 'with a unit'],
-  ['a token', deployment(), { tokenFile: '/t' }, "hook's headers"],
-  ['a token in a Secret', deployment(), { fromSecret: ['token=a/b'] }, "hook's headers"],
+  ['a token', deployment(), { tokenFile: '/t' }, 'a token of its own'],
+  ['a token in a Secret', deployment(), { fromSecret: ['token=a/b'], hook: 'http' }, "hook's headers"],
+  ['an unknown hook', deployment(), { hook: 'tcp' }, 'one of exec, http'],
+  ['short caches with no starter', deployment(), { shortCaches: true, hook: 'http' }, 'need the starter'],
+  ['another shared folder', deployment(), { sharedDir: '/tmp' }, 'leave --shared-dir out'],
+  ["the volume's name", deployment({ pod: { volumes: [{ name: 'nacos-prestop' }] } }), {}, 'rename that'],
   ['loopback', deployment(), { listen: '127.0.0.1:9000' }, 'port number alone'],
   ["the app's port", deployment({ app: { ports: [{ containerPort: 18848 }] } }), {}, 'pass --listen'],
   ['hostNetwork on the default port', onHost(), {}, 'pass --listen'],

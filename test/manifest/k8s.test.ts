@@ -71,18 +71,22 @@ test.for([
     },
     { classic: true, gracePeriod: '120s', listen: '9000', logLevel: 'debug', probes: '80/a@5s,exec@1s' },
   ],
-])('the Helm template matches inject: %j', ([values, flags], context) => {
+])('the Helm template matches inject --hook http: %j', ([values, flags], context) => {
   const nacosPrestop = { enabled: true, image: 'a:1', nacos: 'nacos:8848', probes: 'none', ...values };
   const { run } = workspace(context, 'helm', { ...CHART, 'chart/values.yaml': stringify({ nacosPrestop }) });
   expect(podOf(run('template', 'chart')).spec).toEqual(
-    podOf(injected(deployment(), { image: 'a:1', ...flags })).spec,
+    podOf(injected(deployment(), { image: 'a:1', hook: 'http', ...flags })).spec,
   );
 });
 
 test("the Helm template's hook for hostNetwork matches inject", (context) => {
   const nacosPrestop = { enabled: true, image: 'a:1', nacos: 'nacos:8848', hostNetwork: true, port: 9000 };
   const { run } = workspace(context, 'helm', { ...CHART, 'chart/values.yaml': stringify({ nacosPrestop }) });
-  const expected = injected(deployment({ pod: { hostNetwork: true } }), { listen: '9000', appPort: '80' });
+  const expected = injected(deployment({ pod: { hostNetwork: true } }), {
+    listen: '9000',
+    appPort: '80',
+    hook: 'http',
+  });
   expect(podOf(run('template', 'chart')).app).toEqual(podOf(expected).app);
 });
 
@@ -112,5 +116,7 @@ test('the Kustomize component matches inject, on labelled workloads only', (cont
   const specs = (text: string) =>
     Object.fromEntries(objectsIn(text).map(({ metadata, spec }) => [metadata.name, spec]));
   const fromAnnotation = `valueFrom: {fieldRef: {fieldPath: "metadata.annotations['nacos-prestop/probes']"}}`;
-  expect(specs(run('build'))).toEqual(specs(injected(workloads).replaceAll('value: none', fromAnnotation)));
+  expect(specs(run('build'))).toEqual(
+    specs(injected(workloads, { hook: 'http' }).replaceAll('value: none', fromAnnotation)),
+  );
 });

@@ -12,6 +12,7 @@ import {
   podOf,
   removed,
   rulesOf,
+  secret,
   variables,
 } from './support.ts';
 
@@ -43,7 +44,6 @@ test('only the hook and the grace period leave the text', () => {
     });
   expect(gone.map((line) => line.trim())).toEqual([
     'terminationGracePeriodSeconds: 30 # 默认值',
-    'exec:',
     '# 脚本在镜像里',
     'command: ["/bin/sh", "-c", "/opt/basket/stop.sh"]',
   ]);
@@ -70,8 +70,8 @@ describe('anchors', () => {
 
   test('a change inside an anchor that is used again is refused', () => {
     const text = `${deployment().replace('env:', 'env: &shared')}      initContainers:\n        - {name: a, env: *shared}\n`;
-    expect(removed(injected(text))).toBe(text);
-    expect(() => injected(text, { spring: true })).toThrow(/&shared must change.*alias on line 21/);
+    expect(removed(injected(text, { starter: false }))).toBe(text);
+    expect(() => injected(text)).toThrow(/&shared must change.*alias on line 21/);
   });
 });
 
@@ -122,7 +122,7 @@ describe('the stored format', () => {
 
   test('version 1 with short caches fails the check until it is upgraded', () => {
     expect(rulesOf(frozen)).toContain('own-cache-mismatch');
-    expect(rulesOf(injected(frozen))).not.toContain('own-cache-mismatch');
+    expect(rulesOf(injected(frozen, { image: 'next:2' }))).not.toContain('own-cache-mismatch');
   });
 
   test('version 2 is removed exactly, before and after an upgrade', () => {
@@ -130,8 +130,32 @@ describe('the stored format', () => {
     expect([removed(second), removed(injected(second, { image: 'next:2' }))]).toEqual([original, original]);
   });
 
+  test.each(['1', '2'])('version %s becomes what a first injection gives', (version) => {
+    const upgraded = injected(fixture(`frozen/version-${version}.yaml`), { image: 'next:2' });
+    expect(upgraded).not.toMatch(/SPRING_MAIN_SOURCES|RIBBON_|LOADBALANCER_CACHE|short-caches/);
+    expect(podOf(upgraded, 'stock').app.lifecycle.preStop).toEqual({
+      exec: { command: ['/nacos-prestop/prestop'] },
+    });
+    expect(injected(upgraded)).toBe(upgraded);
+  });
+
+  test.each(['1', '2'])(
+    'version %s keeps its hook for as long as it keeps its image, which has no helper',
+    (version) => {
+      const kept = injected(fixture(`frozen/version-${version}.yaml`));
+      expect(kept).not.toMatch(/javaagent|emptyDir|PRESTOP_OWN_CACHE/);
+      expect([injected(kept), removed(kept)]).toEqual([kept, original]);
+      expect(podOf(injected(kept, { image: 'next:2' }), 'stock').settings.PRESTOP_OWN_CACHE).toBe('1s');
+    },
+  );
+
+  test('version 3 is removed exactly, before and after an upgrade', () => {
+    const [third, before] = [fixture('frozen/version-3.yaml'), fixture('frozen/version-3.original.yaml')];
+    expect([removed(third), removed(injected(third, { image: 'next:2' }))]).toEqual([before, before]);
+  });
+
   test('a later version or a damaged record is refused', () => {
-    expect(() => removed(frozen.replace(/(?<=version\W+)1/, '3'))).toThrow('upgrade nacos-prestop');
+    expect(() => removed(frozen.replace(/(?<=version\W+)1/, '4'))).toThrow('upgrade nacos-prestop');
     expect(() => removed(frozen.replace(/(?<=version\W+)1/, 'x'))).toThrow('is damaged');
   });
 });
@@ -160,7 +184,18 @@ const someWorkload = fc
     terminationGracePeriodSeconds: maybe<number | null>(null, 30, 45, 300),
     env: fc.oneof(
       maybe<object | null>(null, []),
-      someText.map((value) => [{ name: 'NOTE', value }]),
+      fc
+        .tuple(
+          fc.constantFrom('NOTE', '_JAVA_OPTIONS'),
+          fc.oneof(
+            someText.map((value) => ({ value })),
+            fc.constant({ valueFrom: secret('a') }),
+          ),
+        )
+        .map(([name, source]) => [
+          { name, ...source },
+          { name: 'LAST', value: 'a' },
+        ]),
     ),
     lifecycle: fc.oneof(
       maybe<object | null>(null, {}, { preStop: null }, { preStop: { httpGet: { path: '/bye', port: 80 } } }),
@@ -220,7 +255,8 @@ function write(value: object, { json, options, quirks, lineEnd, endsLine }) {
 const someFlags = fc.record(
   {
     spring: fc.constant(true),
-    shortCaches: fc.constant(true),
+    hook: fc.constantFrom('exec', 'http'),
+    shortCaches: fc.constant(false),
     classic: fc.constant(true),
     callerOnly: fc.constant(true as const),
     offlineBody: someText.map((text) => JSON.stringify(text)),

@@ -3,6 +3,7 @@ import { seconds } from '../../duration.ts';
 import { equivalentOf } from '../workload/container-config.ts';
 import { gracePeriodOf } from '../workload/pod-template.ts';
 import { probesOf } from '../workload/probes.ts';
+import { attachedStarterOf } from '../workload/shared-dir.ts';
 import { shutdownWaitsOf } from '../workload/spring.ts';
 import type { Fault, Subject } from './finding.ts';
 import { valueIfValid } from './written-settings.ts';
@@ -90,7 +91,7 @@ export function* targetFaults(app: Subject, settings: WrittenSettings): Generato
     };
   }
   const login = equivalentOf(app, 'username') ?? equivalentOf(app, 'accessKey');
-  if (login && !settings.mayHave('username') && !settings.mayHave('accessKey')) {
+  if (login && !attachedStarterOf(app) && !settings.mayHave('username') && !settings.mayHave('accessKey')) {
     yield {
       rule,
       path: settings.pathOf('username'),

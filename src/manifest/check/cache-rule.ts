@@ -1,8 +1,8 @@
 import { seconds } from '../../duration.ts';
-import { hasCacheBeans } from '../workload/cache-beans.ts';
 import { findProperty } from '../workload/properties.ts';
 import type { Property } from '../workload/properties.ts';
-import { cachePropertiesOf, millisOf, SHORT_CACHE_MS, SHORT_CACHES } from '../workload/spring.ts';
+import { attachedStarterOf } from '../workload/shared-dir.ts';
+import { cachePropertiesOf, millisOf, SHORT_CACHE_MS } from '../workload/spring.ts';
 import type { Fault, Subject } from './finding.ts';
 import type { WrittenSettings } from './written-settings.ts';
 
@@ -15,22 +15,18 @@ export function* ownCacheFaults(app: Subject, settings: WrittenSettings): Genera
   const caches = cachePropertiesOf(app);
   const name = settings.nameOf('ownCache');
   const path = settings.pathOf('ownCache');
-  const areShort = Object.entries(SHORT_CACHES).every(
-    ([each, value]) => findProperty(caches, each)?.literal === value,
-  );
-  if (ownCache === undefined) {
-    if (!areShort || caches.length > Object.keys(SHORT_CACHES).length || settings.mayHave('ownCache')) return;
-    const cause = "the app's caches are short, but its sidecar does not say so, and providers hold in full";
-    yield { rule, path, cause, fix: `set ${name} to ${seconds(SHORT_CACHE_MS)}` };
-    return;
-  }
+  if (ownCache === undefined) return;
 
   const declared = `the sidecar declares a ${seconds(ownCache)} cache`;
-  if (areShort && ownCache < STOCK_RIBBON_MS && !hasCacheBeans(app.workload.pod, app.container)) {
-    const cause = `${declared}, but the pod lacks the file that keeps Nacos Config from outranking its variables`;
-    yield { rule, path, cause, fix: 'run nacos-prestop inject --short-caches' };
-  }
+  const isShortened = attachedStarterOf(app)?.hasShortCaches && ownCache >= SHORT_CACHE_MS;
+  const needsShortening = !isShortened && ownCache < STOCK_RIBBON_MS;
+  const fix = `run nacos-prestop inject --image IMAGE --short-caches, or remove ${name}`;
   const isOff = findProperty(caches, 'spring.cloud.loadbalancer.cache.enabled')?.literal === 'false';
+  // Manifests of format 2 put their variables first through this one.
+  if (needsShortening && isOff && !app.environment.variables.has('SPRING_MAIN_SOURCES')) {
+    const cause = `${declared}, but without the starter Nacos Config can turn the app's cache back on`;
+    yield { rule, path, cause, fix };
+  }
   const inForce = caches.filter(
     (property) =>
       findProperty(caches, property.name) === property &&
@@ -47,11 +43,11 @@ export function* ownCacheFaults(app: Subject, settings: WrittenSettings): Genera
     isSpringCloud &&
     !isOff &&
     bounds.length === 0 &&
-    ownCache < STOCK_RIBBON_MS &&
+    needsShortening &&
     app.environment.unseen.length === 0
   ) {
     const cause = `${declared}, but nothing in the manifest shortens Spring Cloud's`;
-    yield { rule, path, cause, fix: `run nacos-prestop inject --short-caches, or remove ${name}` };
+    yield { rule, path, cause, fix };
   }
 }
 

@@ -1,6 +1,7 @@
 import { configOf, registersNothing, usesNacos } from '../workload/container-config.ts';
 import { Surroundings } from '../workload/environment.ts';
 import { UnreadableInput } from '../errors.ts';
+import { runsHelper } from '../workload/shared-dir.ts';
 import { findSidecar } from '../workload/sidecar.ts';
 import type { Source } from '../yaml/source.ts';
 import { containersOf } from '../workload/workload.ts';
@@ -12,8 +13,10 @@ import { ownCacheFaults } from './cache-rule.ts';
 import type { Fault, Finding, Subject } from './finding.ts';
 import { unprotectedApp } from './hook-rules.ts';
 import { hookOf } from './hook.ts';
+import { meshFaults } from './mesh-rule.ts';
 import { agentOf, neighbourFaults } from './neighbour-rules.ts';
 import { brokenHooks, misplacedHooks, swallowedSigterm, waitFillsGrace } from './pod-rules.ts';
+import { sharedDirFaults } from './shared-dir-rule.ts';
 import { startFaults } from './start-rules.ts';
 import { callsSidecar, wiringFaults } from './wiring-rules.ts';
 import { WrittenSettings } from './written-settings.ts';
@@ -70,23 +73,25 @@ function* faultsOf(workload: WrittenWorkload, surroundings: Surroundings): Gener
     if (hook) yield* [...brokenHooks(app, hook), ...waitFillsGrace(app, hook)];
     const isProvider = usesNacos(app) || hook?.calls.some(({ text }) => WITHDRAWAL.test(text));
     if (isProvider || callsSidecar(app)) yield* swallowedSigterm(app);
-    if (isProvider && !sidecar && !registersNothing(app))
+    if (isProvider && !sidecar && !runsHelper(app.container) && !registersNothing(app))
       yield* unprotectedApp(app, hook, Boolean(agentOf(workload)));
   }
   const app = apps.find(callsSidecar) ?? apps.find(usesNacos) ?? apps[0];
-  if (sidecar && app) yield* sidecarFaults(sidecar, app);
+  if (app) yield* sidecar ? sidecarFaults(sidecar, app, surroundings) : sharedDirFaults(app);
 }
 
-function* sidecarFaults(sidecar: Subject, app: Subject): Generator<Fault> {
+function* sidecarFaults(sidecar: Subject, app: Subject, surroundings: Surroundings): Generator<Fault> {
   const settings = new WrittenSettings(sidecar);
   yield* settings.faults;
   yield* startFaults(sidecar, settings);
   yield* wiringFaults(sidecar, app, settings);
+  yield* sharedDirFaults(app, sidecar, settings);
   yield* ownCacheFaults(app, settings);
   yield* addressFaults(app, settings);
   if (settings.values.callerOnly) return;
   yield* probeFaults(app, settings);
   yield* budgetFaults(app, settings);
   yield* targetFaults(app, settings);
-  yield* neighbourFaults(app.workload, settings.values.listen.port);
+  yield* neighbourFaults(app.workload);
+  yield* meshFaults(app, settings, surroundings);
 }

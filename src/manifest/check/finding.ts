@@ -25,6 +25,7 @@ export const RULES = [
   'no-readiness-probe',
   'sidecar-not-called',
   'sidecar-will-not-start',
+  'shared-dir',
   'sidecar-mismatch',
   'probes-mismatch',
   'registered-elsewhere',

@@ -15,7 +15,7 @@ export function* startFaults({ container, workload }: Subject, settings: Written
   if (callerOnly) return;
   const needsPorts = workload.pod.spec.hostNetwork || !settings.mayHave('hostIp');
   for (const setting of ['nacos', 'gracePeriod', ...(needsPorts ? (['appPort'] as const) : [])] as const) {
-    if (settings.mayHave(setting)) continue;
+    if (settings.mayHave(setting) || (setting === 'nacos' && settings.has('sharedDir'))) continue;
     const fix =
       setting === 'appPort' && !workload.pod.spec.hostNetwork
         ? `set it, or ${settings.nameOf('hostIp')} from status.hostIP`

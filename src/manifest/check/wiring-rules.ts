@@ -1,5 +1,6 @@
 /** Whether the app's hook will reach the sidecar. */
 import type { Handler } from '../workload/pod-template.ts';
+import { runsHelper } from '../workload/shared-dir.ts';
 import { HOOK_PATH, kubeletCanReach } from '../workload/sidecar.ts';
 import type { Path } from '../values.ts';
 import { hookPathOf } from './finding.ts';
@@ -7,6 +8,7 @@ import type { Fault, Subject } from './finding.ts';
 import type { WrittenSettings } from './written-settings.ts';
 
 export function callsSidecar({ container }: Subject): boolean {
+  if (runsHelper(container)) return true;
   const { httpGet, exec } = container.lifecycle?.preStop ?? {};
   return httpGet?.path?.split('?')[0] === HOOK_PATH || /:\d+\/prestop\b/.test(exec?.command.join(' ') ?? '');
 }
@@ -35,7 +37,7 @@ export function* wiringFaults(sidecar: Subject, app: Subject, settings: WrittenS
       isOnSidecar
         ? "the hook is on the sidecar's container, where it does not hold back the app's SIGTERM"
         : "the app's preStop hook does not call the sidecar, so nothing holds back its SIGTERM",
-      `give container ${app.container.name} the preStop hook ${hook}`,
+      `run nacos-prestop inject, or give container ${app.container.name} the preStop hook ${hook}`,
     );
     return;
   }

@@ -1,8 +1,10 @@
 /** What inject changes in a workload, and the way back, on plain values. */
-import { CACHE_BEANS } from '../workload/cache-beans.ts';
+import { FILL_NAME, HELPER, SHARED_MOUNT, SHARED_VOLUME } from '../workload/shared-dir.ts';
 import { HOOK_PATH, SIDECAR_NAME } from '../workload/sidecar.ts';
-import { isEmpty, listAt, valueAt, withValue } from '../values.ts';
+import { isEmpty, isNamed, listAt, valueAt, withValue } from '../values.ts';
 import type { Fields, Path } from '../values.ts';
+import { withoutStarter, withStarter } from './java-options.ts';
+import type { StarterOption } from './java-options.ts';
 import { RECORD_PATH } from './record.ts';
 import type { InjectionRecord } from './record.ts';
 
@@ -12,13 +14,18 @@ export interface Changes {
   readonly isNative: boolean;
   readonly hook: Fields | undefined;
   readonly variables: Readonly<Record<string, string>>;
-  readonly addsBeans: boolean;
+  readonly hasSharedDir: boolean;
+  readonly fill: Fields | undefined;
+  readonly starterOption: StarterOption | undefined;
   readonly pod: Readonly<Record<string, number | boolean>>;
 }
 
-function podAnnotation(specPath: Path, name: string): Path {
-  return [...specPath.slice(0, -1), 'metadata', 'annotations', name];
-}
+/** What version 2 added for short caches. */
+const BEANS = {
+  volume: 'nacos-prestop-short-caches',
+  variable: 'SPRING_MAIN_SOURCES',
+  annotations: ['nacos-prestop/short-caches', 'nacos-prestop/short-caches-url'],
+};
 
 /** A field's name in the record's `before`. The pod template's metadata has the same names as the workload's. */
 function recordedName(path: Path): string {
@@ -47,23 +54,19 @@ export function applyChanges(
   };
 
   const variables = Object.entries(changes.variables).map(([name, text]) => ({ name, value: text }));
-  append([...changes.appPath, 'env'], variables);
-  if (changes.addsBeans) {
-    const { annotations, volume, mount, variable } = CACHE_BEANS;
-    for (const [name, text] of Object.entries(annotations)) set(podAnnotation(specPath, name), text, true);
-    append([...specPath, 'volumes'], [volume]);
-    append([...changes.appPath, 'volumeMounts'], [mount]);
-    append([...changes.appPath, 'env'], [variable]);
+  const envPath = [...changes.appPath, 'env'];
+  append(envPath, variables);
+  if (changes.starterOption) set(envPath, withStarter(listAt(value, envPath), changes.starterOption), false);
+  if (changes.hasSharedDir) {
+    append([...specPath, 'volumes'], [SHARED_VOLUME]);
+    append([...changes.appPath, 'volumeMounts'], [SHARED_MOUNT]);
   }
+  if (changes.fill) append([...specPath, 'initContainers'], [changes.fill]);
   if (changes.hook) set([...changes.appPath, 'lifecycle', 'preStop'], changes.hook, true);
   for (const [key, next] of Object.entries(changes.pod)) set([...specPath, key], next, true);
   append([...specPath, changes.isNative ? 'initContainers' : 'containers'], [changes.sidecar]);
   set(RECORD_PATH, '', false);
   return { value, before };
-}
-
-function isNamed(name: string): (item: unknown) => boolean {
-  return (item) => valueAt(item, ['name']) === name;
 }
 
 /** Takes out what the record lists. Whatever the user has changed since is theirs, and stays. */
@@ -74,38 +77,45 @@ export function undoChanges(injected: unknown, specPath: Path, record: Injection
     const parent = path.slice(0, -1);
     if (isEmpty(valueAt(value, parent))) putBack(parent);
   };
-  const takeOut = (path: Path, isOurs: (item: unknown) => boolean): void => {
+  const changeList = (path: Path, change: (items: readonly unknown[]) => unknown[]): void => {
     const items = listAt(value, path);
-    const rest = items.filter((item) => !isOurs(item));
-    if (rest.length === items.length) return;
-    if (rest.length === 0) putBack(path);
-    else value = withValue(value, path, rest);
+    const rest = change(items);
+    if (rest.length > 0) value = withValue(value, path, rest);
+    else if (items.length > 0) putBack(path);
   };
+  const takeOut = (path: Path, isOurs: (item: unknown) => boolean): void =>
+    changeList(path, (items) => items.filter((item) => !isOurs(item)));
 
   for (const list of ['initContainers', 'containers']) takeOut([...specPath, list], isNamed(SIDECAR_NAME));
+  if (record.sharedDir) takeOut([...specPath, 'initContainers'], isNamed(FILL_NAME));
+  const volume = record.sharedDir ? SHARED_VOLUME.name : record.beans && BEANS.volume;
   const containers = listAt(value, [...specPath, 'containers']);
   const hasOurHook = (container: unknown): boolean =>
-    valueAt(container, ['lifecycle', 'preStop', 'httpGet', 'path']) === HOOK_PATH;
+    valueAt(container, ['lifecycle', 'preStop', 'httpGet', 'path']) === HOOK_PATH ||
+    valueAt(container, ['lifecycle', 'preStop', 'exec', 'command', 0]) === HELPER;
   const hasOurMount = (container: unknown): boolean =>
-    listAt(container, ['volumeMounts']).some(isNamed(CACHE_BEANS.mount.name));
+    volume !== undefined && listAt(container, ['volumeMounts']).some(isNamed(volume));
   // The container may have been renamed.
   const index = [isNamed(record.app), hasOurHook, hasOurMount]
     .map((sign) => containers.findIndex(sign))
     .find((found) => found >= 0);
   const appPath = [...specPath, 'containers', index ?? -1];
   if (record.hook && hasOurHook(valueAt(value, appPath))) putBack([...appPath, 'lifecycle', 'preStop']);
+  if (record.attached) changeList([...appPath, 'env'], withoutStarter);
   takeOut([...appPath, 'env'], (variable) =>
     Object.entries(record.variables ?? {}).some(
       ([name, text]) => valueAt(variable, ['name']) === name && valueAt(variable, ['value']) === text,
     ),
   );
+  if (volume !== undefined) {
+    takeOut([...appPath, 'volumeMounts'], isNamed(volume));
+    takeOut([...specPath, 'volumes'], isNamed(volume));
+  }
   if (record.beans) {
-    const { annotations, volume, mount, variable } = CACHE_BEANS;
     // A plain value in its place is the user's.
-    takeOut([...appPath, 'env'], (item) => isNamed(variable.name)(item) && !valueAt(item, ['value']));
-    takeOut([...appPath, 'volumeMounts'], isNamed(mount.name));
-    takeOut([...specPath, 'volumes'], isNamed(volume.name));
-    for (const path of Object.keys(annotations).map((name) => podAnnotation(specPath, name))) {
+    takeOut([...appPath, 'env'], (item) => isNamed(BEANS.variable)(item) && !valueAt(item, ['value']));
+    for (const name of BEANS.annotations) {
+      const path = [...specPath.slice(0, -1), 'metadata', 'annotations', name];
       if (valueAt(value, path) !== undefined) putBack(path);
     }
   }

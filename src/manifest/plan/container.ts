@@ -2,7 +2,8 @@
 import { flagOf } from '../../settings/settings.ts';
 import type { ContainerConfig } from '../workload/container-config.ts';
 import { Refusal } from '../errors.ts';
-import { isFields, listAt, valueAt } from '../values.ts';
+import { SHARED_MOUNT } from '../workload/shared-dir.ts';
+import { isFields, isNamed, listAt, valueAt } from '../values.ts';
 import type { Fields } from '../values.ts';
 import type { Workload } from '../workload/workload.ts';
 import type { Earlier } from './earlier.ts';
@@ -18,7 +19,8 @@ export function withUsersEdits(
   volumeMounts: readonly unknown[],
 ): Fields {
   const theirs = Object.entries(isFields(written) ? written : {}).filter(
-    ([key]) => key === 'resources' || !(key in generated || key === 'restartPolicy'),
+    ([key]) =>
+      key === 'resources' || !(key in generated || key === 'restartPolicy' || key === 'volumeMounts'),
   );
   return { ...generated, ...Object.fromEntries(theirs), ...(volumeMounts.length > 0 && { volumeMounts }) };
 }
@@ -44,7 +46,9 @@ export function mountsFor(
   settings: SidecarSettings,
   earlier: Earlier | undefined,
 ): unknown[] {
-  const mounts = [...listAt(earlier?.written, ['volumeMounts'])];
+  const isOurs = (mount: unknown): boolean =>
+    Boolean(earlier?.record.sharedDir) && isNamed(SHARED_MOUNT.name)(mount);
+  const mounts = listAt(earlier?.written, ['volumeMounts']).filter((mount) => !isOurs(mount));
   for (const setting of FILE_SETTINGS) {
     const file = settings.textOf(setting);
     if (file === undefined) continue;

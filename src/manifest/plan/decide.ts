@@ -8,23 +8,30 @@ import { gracePeriodOf } from '../workload/pod-template.ts';
 import type { Variable } from '../workload/pod-template.ts';
 import {
   DEFAULT_IMAGE,
+  fillContainer,
   HOOK_PATH,
   HOST_NETWORK_HOOK_HOST,
   httpGet,
   kubeletCanReach,
   sidecarContainer,
 } from '../workload/sidecar.ts';
+import type { HookKind } from '../workload/sidecar.ts';
 import { probesOf } from '../workload/probes.ts';
+import { HELPER, SHARED_MOUNT } from '../workload/shared-dir.ts';
+import type { Fields } from '../values.ts';
 import { containersOf } from '../workload/workload.ts';
 import type { Workload } from '../workload/workload.ts';
-import { planDrain, planShortCaches } from './app-variables.ts';
 import type { Changes } from './changes.ts';
 import { chooseUser, mountsFor, withUsersEdits } from './container.ts';
+import { planDrain } from './drain.ts';
 import type { Earlier } from './earlier.ts';
 import { refuseToDropHook } from './existing-hook.ts';
 import { chooseGracePeriod } from './grace-period.ts';
+import { planStarterOption } from './java-options.ts';
 import type { InjectOptions } from './options.ts';
 import { deriveRegistersAs } from './registers-as.ts';
+import { useSharedDir, variablesOfFill } from './shared-dir.ts';
+import { declareShortCaches } from './short-caches.ts';
 import { SidecarSettings } from './sidecar-settings.ts';
 
 export interface Decisions extends Changes {
@@ -32,15 +39,11 @@ export interface Decisions extends Changes {
   readonly derived: string[];
 }
 
-export const TOKEN_REFUSAL =
-  "the kubelet cannot put a Secret or a file into the hook's headers, so a token must stand in the manifest as plain text: " +
-  'inject without it, add PRESTOP_TOKEN with a `value` to the sidecar, and inject again to get the headers';
-
 /** The workload is as it was before any injection. */
 export function decide(
   workload: Workload,
   app: ContainerConfig,
-  options: InjectOptions,
+  options: InjectOptions & { readonly hook: HookKind },
   earlier: Earlier | undefined,
   note: (text: string) => void,
 ): Decisions {
@@ -51,23 +54,22 @@ export function decide(
   if (registersNothing(app)) settings.derive('callerOnly', { value: 'true' });
   if (!settings.parsed().callerOnly) deriveRegistersAs(workload, app, settings, note);
   const { callerOnly, listen, token } = settings.parsed();
-  if (settings.has('tokenFile') || (settings.has('token') && token === undefined))
-    throw new Refusal(TOKEN_REFUSAL);
   checkPort(workload, settings, listen);
 
-  const drainVariables = planDrain(app, settings, options.spring === true);
-  const caches = options.shortCaches ? planShortCaches(workload.pod, app, settings, note) : undefined;
+  const hasSharedDir = options.hook === 'exec';
+  if (hasSharedDir) useSharedDir(workload, app, settings);
+  else refuseHiddenToken(settings);
+  const wantsStarter = hasSharedDir && options.starter !== false;
+  const starterOption = wantsStarter
+    ? planStarterOption(app, options.shortCaches !== false, note)
+    : undefined;
+  const hasStarter = starterOption !== undefined;
+  if (options.shortCaches) declareShortCaches(app, hasStarter, settings, note);
+  const variables = planDrain(app, settings, options.spring === true);
+
   const pod: Record<string, number | boolean> = {};
   if (!callerOnly) {
-    settings.reuseFrom(app);
-    if (!settings.has('username') && !settings.has('accessKey') && app.environment.unseen.length > 0) {
-      note(
-        `if ${app.environment.unseen.join(' or ')} holds Nacos credentials, add it to the input or use --from-secret`,
-      );
-    }
-    const probes = probesOf(workload);
-    if (probes !== undefined) settings.derive('probes', { value: probes });
-    if (workload.pod.spec.hostNetwork) deriveAppPorts(app, settings, note);
+    deriveWhatToWatch(workload, app, hasStarter, settings, note);
     if (!options.replaceHook) refuseToDropHook(workload, app, earlier);
     const gracePeriod = chooseGracePeriod(workload, settings.parsed(), earlier, note);
     settings.set('gracePeriod', { value: `${gracePeriod}s` });
@@ -76,27 +78,68 @@ export function decide(
       pod.shareProcessNamespace = true;
   }
 
-  const hookHost = workload.pod.spec.hostNetwork ? HOST_NETWORK_HOOK_HOST : undefined;
+  const { port } = listen;
   const isNative = options.isNative ?? earlier?.sidecar?.isInit ?? true;
-  const generated = sidecarContainer({
-    image: options.image ?? earlier?.sidecar?.image ?? DEFAULT_IMAGE,
-    isNative,
+  const image = options.image ?? earlier?.sidecar?.image ?? DEFAULT_IMAGE;
+  const runAsUser = chooseUser(workload, app, settings);
+  const sidecar = sidecarContainer({
+    image,
+    runAsUser,
     env: settings.entries(),
-    port: listen.port,
+    isNative,
+    port,
     token,
-    runAsUser: chooseUser(workload, app, settings),
+    hook: options.hook,
   });
+  const fill = fillContainer({ image, runAsUser, env: variablesOfFill(settings) });
+  const mounts = [...(hasSharedDir ? [SHARED_MOUNT] : []), ...mountsFor(app, settings, earlier)];
   return {
     appPath: app.container.path,
-    sidecar: withUsersEdits(generated, earlier?.written, mountsFor(app, settings, earlier)),
+    sidecar: withUsersEdits(sidecar, earlier?.written, mounts),
     isNative,
-    hook: callerOnly ? undefined : httpGet(HOOK_PATH, listen.port, token, hookHost),
-    variables: { ...drainVariables, ...caches?.variables },
-    addsBeans: caches?.addsBeans ?? false,
+    hook: callerOnly ? undefined : hookFor(workload, options.hook, port, token),
+    variables,
+    hasSharedDir,
+    fill: hasSharedDir && !isNative ? withUsersEdits(fill, earlier?.writtenFill, [SHARED_MOUNT]) : undefined,
+    starterOption,
     pod,
-    port: listen.port,
+    port,
     derived: settings.derived.sort(),
   };
+}
+
+function hookFor({ pod }: Workload, kind: HookKind, port: number, token: string | undefined): Fields {
+  if (kind === 'exec') return { exec: { command: [HELPER] } };
+  return httpGet(HOOK_PATH, port, token, pod.spec.hostNetwork ? HOST_NETWORK_HOOK_HOST : undefined);
+}
+
+function deriveWhatToWatch(
+  workload: Workload,
+  app: ContainerConfig,
+  hasStarter: boolean,
+  settings: SidecarSettings,
+  note: (text: string) => void,
+): void {
+  settings.reuseFrom(app, hasStarter);
+  const { unseen } = app.environment;
+  if (!settings.has('username') && !settings.has('accessKey') && unseen.length > 0) {
+    const unless = hasStarter ? ' for an app that is not Spring or Dubbo' : '';
+    note(
+      `if ${unseen.join(' or ')} holds Nacos credentials${unless}, add it to the input or use --from-secret`,
+    );
+  }
+  const probes = probesOf(workload);
+  if (probes !== undefined) settings.derive('probes', { value: probes });
+  if (workload.pod.spec.hostNetwork) deriveAppPorts(app, settings, note);
+}
+
+function refuseHiddenToken(settings: SidecarSettings): void {
+  if (!settings.has('tokenFile') && (!settings.has('token') || settings.textOf('token') !== undefined))
+    return;
+  throw new Refusal(
+    "the kubelet cannot put a Secret or a file into an httpGet hook's headers: use --hook exec, " +
+      'or add PRESTOP_TOKEN with a plain `value` to the sidecar and inject again',
+  );
 }
 
 function keptFrom(earlier: Earlier | undefined): Variable[] {

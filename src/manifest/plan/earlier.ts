@@ -1,7 +1,8 @@
 import { Refusal } from '../errors.ts';
 import { gracePeriodOf } from '../workload/pod-template.ts';
 import { findSidecar, SIDECAR_NAME } from '../workload/sidecar.ts';
-import { isFields, valueAt } from '../values.ts';
+import { FILL_NAME } from '../workload/shared-dir.ts';
+import { isFields, isNamed, listAt, valueAt } from '../values.ts';
 import { asWorkload } from '../workload/workload.ts';
 import type { PlacedContainer, Workload } from '../workload/workload.ts';
 import { undoChanges } from './changes.ts';
@@ -13,6 +14,7 @@ export interface Earlier {
   readonly record: InjectionRecord;
   readonly sidecar: PlacedContainer | undefined;
   readonly written: unknown;
+  readonly writtenFill: unknown;
   readonly gracePeriod: number;
 }
 
@@ -23,7 +25,10 @@ export function earlierRunIn(workload: Workload): Earlier | undefined {
   if (sidecar && sidecar.name !== SIDECAR_NAME)
     throw new Refusal(`its sidecar was renamed: call it ${SIDECAR_NAME} again`);
   const written = sidecar && valueAt(workload.value, sidecar.path);
-  return { record, sidecar, written, gracePeriod: gracePeriodOf(workload.pod) };
+  const writtenFill = listAt(workload.value, [...workload.specPath, 'initContainers']).find(
+    isNamed(FILL_NAME),
+  );
+  return { record, sidecar, written, writtenFill, gracePeriod: gracePeriodOf(workload.pod) };
 }
 
 export function withoutInjection(workload: Workload, { record }: Earlier): Workload {

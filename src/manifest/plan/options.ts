@@ -1,4 +1,5 @@
 import type { Variable } from '../workload/pod-template.ts';
+import type { HookKind } from '../workload/sidecar.ts';
 
 export interface InjectOptions {
   /** The sidecar's settings that the user gave. */
@@ -8,9 +9,15 @@ export interface InjectOptions {
   readonly isNative?: boolean;
   /** Names, or Kind/name. Unset, every workload that shows a sign of Nacos. */
   readonly workloads?: readonly string[];
+  /** With the shared folder, also take a workload that shows no sign, unless it is known to register nothing. */
+  readonly needsNoSign?: boolean;
   readonly container?: string;
   readonly replaceHook?: boolean;
   readonly spring?: boolean;
+  readonly hook?: HookKind;
+  /** False leaves the starter out. */
+  readonly starter?: boolean;
+  /** False leaves the app's caches alone, and true also declares the short ones. */
   readonly shortCaches?: boolean;
   readonly remove?: boolean;
 }

@@ -2,15 +2,18 @@
 import { withValue } from '../values.ts';
 import type { Surroundings } from '../workload/environment.ts';
 import { findSidecar } from '../workload/sidecar.ts';
+import type { HookKind } from '../workload/sidecar.ts';
 import type { Workload } from '../workload/workload.ts';
 import { applyChanges, undoChanges } from './changes.ts';
 import { decide } from './decide.ts';
 import type { Decisions } from './decide.ts';
 import { earlierRunIn, withoutInjection } from './earlier.ts';
+import type { Earlier } from './earlier.ts';
 import type { InjectOptions } from './options.ts';
-import { readRecord, RECORD_PATH, writeRecord } from './record.ts';
+import { LATEST_VERSION, readRecord, RECORD_PATH, writeRecord } from './record.ts';
 import type { InjectionRecord } from './record.ts';
 import { selectApp } from './select.ts';
+import type { Wanted } from './select.ts';
 
 export interface Injection {
   /** The workload as it was before any injection. */
@@ -38,22 +41,31 @@ export function planInjection(
   const earlier = earlierRunIn(workload);
   if (!earlier && findSidecar(workload)) return NOT_OURS;
   const original = earlier ? withoutInjection(workload, earlier) : workload;
-  const { app: earlierApp, spring, shortCaches, spellings } = earlier?.record ?? {};
-  const options = { ...asked, spring: asked.spring ?? spring, shortCaches: asked.shortCaches ?? shortCaches };
+  const { app: earlierApp, spring, hookKind, starter, shortCaches, spellings } = earlier?.record ?? {};
+  const chosenHook = asked.hook ?? hookKind;
+  const options = {
+    ...asked,
+    spring: asked.spring ?? spring,
+    hook: chosenHook ?? defaultHook(asked, earlier, note),
+    starter: asked.starter ?? starter,
+    shortCaches: asked.shortCaches ?? shortCaches,
+  };
 
   const stillThere = original.pod.spec.containers.find(({ name }) => name === earlierApp)?.name;
-  const isWanted = earlier !== undefined || options.workloads !== undefined;
-  const app = selectApp(original, surroundings, isWanted, options.container ?? stillThere);
+  const app = selectApp(original, surroundings, wantedOf(options, earlier), options.container ?? stillThere);
   if (typeof app === 'string') return app;
   const decisions = decide(original, app, options, earlier, note);
   const changed = applyChanges(original.value, workload.specPath, decisions);
   const record: InjectionRecord = {
-    version: decisions.addsBeans ? 2 : 1,
+    version: LATEST_VERSION,
     app: app.container.name,
     hook: decisions.hook && true,
     spring: options.spring || undefined,
-    shortCaches: options.shortCaches || undefined,
-    beans: decisions.addsBeans || undefined,
+    hookKind: chosenHook === 'http' ? chosenHook : undefined,
+    starter: options.starter === false ? false : undefined,
+    shortCaches: options.shortCaches,
+    sharedDir: decisions.hasSharedDir || undefined,
+    attached: decisions.starterOption === undefined ? undefined : true,
     derived: decisions.derived,
     variables: decisions.variables,
     pod: decisions.pod,
@@ -61,6 +73,24 @@ export function planInjection(
     spellings,
   };
   return { original: original.value, value: withRecord(changed.value, record), record, decisions };
+}
+
+/** An image from before the shared folder has no helper and no starter, and a JVM does not start without its agent. */
+function defaultHook(
+  { image }: InjectOptions,
+  earlier: Earlier | undefined,
+  note: (text: string) => void,
+): HookKind {
+  if (!earlier?.sidecar || earlier.record.sharedDir || image !== undefined) return 'exec';
+  note(
+    `keeps its httpGet hook, since ${earlier.sidecar.image} may be an earlier release: pass --image to upgrade both`,
+  );
+  return 'http';
+}
+
+function wantedOf({ workloads, needsNoSign, hook }: InjectOptions, earlier: Earlier | undefined): Wanted {
+  if (earlier !== undefined || workloads !== undefined) return 'always';
+  return needsNoSign && hook === 'exec' ? 'unless ruled out' : 'with a sign';
 }
 
 /** The workload without all that was injected, or why it stays as it is. */

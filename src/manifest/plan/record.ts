@@ -9,18 +9,25 @@ import type { Path } from '../values.ts';
 
 const ANNOTATION = 'nacos-prestop/injected';
 export const RECORD_PATH: Path = ['metadata', 'annotations', ANNOTATION];
-/** Version 2 adds `beans`. A record without them stays version 1, which every release can undo. */
-const LATEST_VERSION = 2;
+/** Version 2 added `beans`, which is now only undone. Version 3 adds the shared folder and the starter. */
+export const LATEST_VERSION = 3;
 
 const InjectionRecord = v.object({
-  version: v.picklist([1, LATEST_VERSION]),
+  version: v.picklist([1, 2, LATEST_VERSION]),
   /** The app's container. */
   app: v.string(),
   hook: v.optional(v.literal(true)),
   spring: v.optional(v.literal(true)),
-  shortCaches: v.optional(v.literal(true)),
-  /** The parts of CACHE_BEANS were added. */
+  /** These three are the flags that were given, which later runs keep to. */
+  hookKind: v.optional(v.picklist(['exec', 'http'])),
+  starter: v.optional(v.boolean()),
+  shortCaches: v.optional(v.boolean()),
+  /** A volume, a variable and two annotations for short caches were added. */
   beans: v.optional(v.literal(true)),
+  /** The shared volume and its mounts were added. */
+  sharedDir: v.optional(v.literal(true)),
+  /** The starter was added to the app's JVM options. */
+  attached: v.optional(v.literal(true)),
   /** The sidecar's variables that were worked out rather than given, and so follow the app. */
   derived: v.optional(v.array(v.string())),
   /** The variables added to the app. */

@@ -1,4 +1,4 @@
-import { configOf, isNacosServer, usesNacos } from '../workload/container-config.ts';
+import { configOf, isNacosServer, mayUseNacos, usesNacos } from '../workload/container-config.ts';
 import type { ContainerConfig } from '../workload/container-config.ts';
 import type { Surroundings } from '../workload/environment.ts';
 import { Refusal } from '../errors.ts';
@@ -9,17 +9,21 @@ export function isCalled({ kind, name }: Resource, wanted: string): boolean {
   return [name, `${kind}/${name}`].some((each) => each.toLowerCase() === wanted.toLowerCase());
 }
 
+/** What it takes for a workload to be injected. */
+export type Wanted = 'always' | 'unless ruled out' | 'with a sign';
+
 /** The container that talks to Nacos, or why the workload is skipped. */
 export function selectApp(
   workload: Workload,
   surroundings: Surroundings,
-  isWanted: boolean,
+  wanted: Wanted,
   containerName?: string,
 ): ContainerConfig | string {
   const apps = containersOf(workload)
     .filter(({ isInit }) => !isInit)
     .map((container) => configOf(workload, container, surroundings));
   const withSign = apps.filter(usesNacos);
+  const isWanted = wanted === 'always' || (wanted === 'unless ruled out' && apps.every(mayUseNacos));
   if (withSign.length === 0 && !isWanted) {
     return apps.some(isNacosServer)
       ? 'it is a Nacos server'

@@ -67,19 +67,28 @@ export class SidecarSettings {
   }
 
   /** Takes the Nacos address, namespace and credentials from the app, references and all. */
-  reuseFrom(app: ContainerConfig): void {
+  reuseFrom(app: ContainerConfig, hasStarter: boolean): void {
     for (const setting of SHARED_SETTINGS) {
       if (this.has(setting) || this.#ownerIsSomeoneElse(app, setting)) continue;
+      // As a filter it would outrank the starter, which also knows the namespaces that are set in the image.
+      if (
+        setting === 'namespace' &&
+        hasStarter &&
+        /^(spring|dubbo)/.test(equivalentOf(app, setting)?.key ?? '')
+      )
+        continue;
       const source = equivalentOf(app, setting)?.source;
       const needs = source && dependenciesOf(source, app);
       if (source && needs) this.derive(setting, source, needs);
     }
-    if (!this.has('nacos')) {
+    if (!this.has('nacos') && !this.has('sharedDir')) {
       const unseen = app.environment.unseen.map((name) => `, or add ${name} to the input`).join('');
       throw new Refusal(`its Nacos address is not in the container's environment: pass --nacos${unseen}`);
     }
     for (const { owner, secret } of CREDENTIALS) {
       if (this.has(owner) === this.has(secret)) continue;
+      // The other half is in the image, where the starter finds both.
+      if (hasStarter && this.#dropDerived(this.has(owner) ? owner : secret)) continue;
       const [ownerFlag, secretFlag] = [flagOf(owner), flagOf(secret)];
       throw new Refusal(
         this.has(owner)
@@ -87,6 +96,12 @@ export class SidecarSettings {
           : `there is a ${secretFlag.slice('--'.length)}, but whose is not known: pass ${ownerFlag}`,
       );
     }
+  }
+
+  #dropDerived(setting: SettingName): boolean {
+    const index = this.derived.indexOf(variableOf(setting));
+    if (index >= 0) this.derived.splice(index, 1);
+    return index >= 0 && this.#entries.delete(variableOf(setting));
   }
 
   /** The app's password is of no use to a sidecar that was given another user. */

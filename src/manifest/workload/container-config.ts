@@ -113,9 +113,21 @@ export function isNacosServer({ container }: ContainerConfig): boolean {
   );
 }
 
+const INFRASTRUCTURE =
+  /(^|[/-])(mysql|mariadb|postgres(ql)?|mongo(db)?|redis|valkey|memcached|elasticsearch|kafka|zookeeper|rabbitmq|rocketmq|minio|etcd|prometheus|grafana)([:@]|$)/;
+
+/** False for what surely registers nothing: a server such as a database, or an app with discovery switched off. */
+export function mayUseNacos(app: ContainerConfig): boolean {
+  return !INFRASTRUCTURE.test(app.container.image) && !isRuledOut(app);
+}
+
+function isRuledOut(app: ContainerConfig): boolean {
+  return isNacosServer(app) || isOff(app, 'spring.cloud.nacos.discovery.enabled');
+}
+
 /** A name or an image that only mentions Nacos is no sign: nacos-mysql never registers. */
 export function usesNacos(app: ContainerConfig): boolean {
-  if (isNacosServer(app) || isOff(app, 'spring.cloud.nacos.discovery.enabled')) return false;
+  if (isRuledOut(app)) return false;
   return (
     app.properties.some(
       ({ key, literal = '' }) => key.includes('nacos') || /nacos:\/\/|:8848\b/.test(literal),

@@ -1,20 +1,28 @@
 import type { Container, Variable } from './pod-template.ts';
-import { isFields } from '../values.ts';
+import { isFields, valueAt } from '../values.ts';
 import type { Fields, Path } from '../values.ts';
 import type { PlacedContainer, Resource, Workload } from './workload.ts';
 
-/** The ConfigMaps and Secrets that came with the input. */
+/** The ConfigMaps, Secrets and Namespaces that came with the input. */
 export class Surroundings {
   readonly #byName = new Map<string, Fields>();
+  readonly #namespaceLabels = new Map<unknown, unknown>();
 
   constructor(resources: readonly Resource[]) {
     for (const resource of resources) {
+      if (resource.kind === 'Namespace')
+        this.#namespaceLabels.set(resource.name, valueAt(resource.value, ['metadata', 'labels']));
       if (resource.kind !== 'ConfigMap' && resource.kind !== 'Secret') continue;
       const { kind, name, namespace, value } = resource;
       const data: Fields = Object.assign({}, ...[value.data, value.stringData].filter(isFields));
       this.#byName.set(JSON.stringify([kind, name, namespace]), data);
       this.#byName.set(JSON.stringify([kind, name]), data);
     }
+  }
+
+  namespaceLabelsOf({ namespace }: Resource): Fields {
+    const labels = this.#namespaceLabels.get(namespace);
+    return isFields(labels) ? labels : {};
   }
 
   /** An object that names no namespace lands in whichever the others name. */

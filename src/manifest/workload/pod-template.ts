@@ -64,7 +64,9 @@ export const PodTemplate = v.object({
   spec: v.object({
     containers: listOf(Container),
     initContainers: listOf(Container),
-    volumes: listOf(v.object({ name: text, configMap: optional(reference) })),
+    volumes: listOf(
+      v.object({ name: text, configMap: optional(reference), emptyDir: v.optional(v.unknown()) }),
+    ),
     hostname: optional(text),
     hostNetwork: optional(v.boolean()),
     shareProcessNamespace: optional(v.boolean()),

@@ -3,6 +3,7 @@ import metadata from '../../../package.json' with { type: 'json' };
 import type { Endpoint } from '../../settings/parse.ts';
 import type { Variable } from './pod-template.ts';
 import type { Fields } from '../values.ts';
+import { FILL_NAME } from './shared-dir.ts';
 import { containersOf } from './workload.ts';
 import type { PlacedContainer, Workload } from './workload.ts';
 
@@ -18,7 +19,8 @@ export const CREDENTIALS = [
 
 export function findSidecar(workload: Workload): PlacedContainer | undefined {
   return containersOf(workload).find(
-    ({ name, image }) => name === SIDECAR_NAME || /(^|\/)nacos-prestop(:|@|$)/.test(image),
+    ({ name, image }) =>
+      name === SIDECAR_NAME || (name !== FILL_NAME && /(^|\/)nacos-prestop(:|@|$)/.test(image)),
   );
 }
 
@@ -36,18 +38,39 @@ export function httpGet(path: string, port: number, token?: string, host?: strin
   return { httpGet: { ...(host && { host }), path, port, ...headers } };
 }
 
-export interface SidecarParts {
+export interface ContainerParts {
   readonly image: string;
-  readonly isNative: boolean;
   readonly env: readonly Variable[];
-  readonly port: number;
-  readonly token: string | undefined;
   readonly runAsUser: number | undefined;
 }
 
-export function sidecarContainer({ image, isNative, env, port, token, runAsUser }: SidecarParts): Fields {
+export interface SidecarParts extends ContainerParts {
+  readonly isNative: boolean;
+  readonly port: number;
+  readonly hook: HookKind;
+  readonly token: string | undefined;
+}
+
+export type HookKind = 'exec' | 'http';
+
+export function sidecarContainer({
+  image,
+  isNative,
+  env,
+  port,
+  hook,
+  token,
+  runAsUser,
+}: SidecarParts): Fields {
   // A probe may wait its turn: the sidecar asks for little CPU and shares the node with starting JVMs.
   const timeoutSeconds = 5;
+  // A mesh sends every httpGet probe through its proxy, which may start only after the sidecar has.
+  const command = ['busybox', 'wget', '-qO-', '-Yoff', `http://127.0.0.1:${port}/healthz`];
+  // With an httpGet hook, /startup proves that the kubelet's address is trusted.
+  const [started, alive] =
+    hook === 'exec'
+      ? [{ exec: { command } }, { exec: { command } }]
+      : [httpGet('/startup', port, token), httpGet('/healthz', port)];
   return {
     name: SIDECAR_NAME,
     image,
@@ -55,14 +78,19 @@ export function sidecarContainer({ image, isNative, env, port, token, runAsUser 
     args: ['serve'],
     env,
     ports: [{ name: SIDECAR_NAME, containerPort: port }],
-    startupProbe: {
-      ...httpGet('/startup', port, token),
-      periodSeconds: 1,
-      timeoutSeconds,
-      failureThreshold: 60,
-    },
+    startupProbe: { ...started, periodSeconds: 1, timeoutSeconds, failureThreshold: 60 },
     readinessProbe: { ...httpGet('/ready', port), periodSeconds: 2, timeoutSeconds },
-    livenessProbe: { ...httpGet('/healthz', port), periodSeconds: 10, timeoutSeconds, failureThreshold: 6 },
+    livenessProbe: { ...alive, periodSeconds: 10, timeoutSeconds, failureThreshold: 6 },
+    ...confinement(runAsUser),
+  };
+}
+
+export function fillContainer({ image, env, runAsUser }: ContainerParts): Fields {
+  return { name: FILL_NAME, image, args: ['fill'], env, ...confinement(runAsUser) };
+}
+
+function confinement(runAsUser: number | undefined): Fields {
+  return {
     resources: { requests: { cpu: '10m', memory: '48Mi' }, limits: { memory: '128Mi' } },
     securityContext: {
       runAsNonRoot: true,

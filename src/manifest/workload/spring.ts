@@ -25,14 +25,6 @@ const WAITS = [
   'dubbo.service.shutdown.wait',
 ];
 
-export const SHORT_CACHES = {
-  RIBBON_SERVERLISTREFRESHINTERVAL: '500',
-  SPRING_CLOUD_LOADBALANCER_CACHE_ENABLED: 'false',
-  // Nacos Config can turn the cache on before cache-beans.ts acts. These then hold; a Caffeine spec outranks any ttl.
-  SPRING_CLOUD_LOADBALANCER_CACHE_TTL: '500ms',
-  SPRING_CLOUD_LOADBALANCER_CACHE_CAFFEINE_SPEC: 'expireAfterWrite=0s',
-} as const;
-
 /** Ribbon's first refresh comes a fixed second after its first read, whatever its interval. */
 export const SHORT_CACHE_MS = 1_000;
 

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { isMap, isNode, isPair, isSeq, visit } from 'yaml';
 import type { ParsedNode, YAMLMap, YAMLSeq } from 'yaml';
 import { Refusal, UnreadableInput } from '../errors.ts';
-import { isEmpty, isFields, valueAt } from '../values.ts';
+import { isEmpty, isFields } from '../values.ts';
 import type { Fields, Path } from '../values.ts';
 import { pairsNamed, parseDocuments } from './documents.ts';
 import type { Document } from './documents.ts';
@@ -39,6 +39,8 @@ export interface PatchContext {
   readonly spellings: Spellings;
   /** Values that are rewritten as one piece when any part of them changes. */
   readonly isWhole: (path: Path, value: unknown) => boolean;
+  /** What makes a list's item the same one before and after. */
+  readonly identityOf: (item: unknown) => unknown;
 }
 
 /** The smallest text edits that turn one value into another, and how to spell what they overwrite. */
@@ -70,7 +72,7 @@ export class Patch {
         if (keepsAKey) return this.#changeMap(node, before, after, path);
       }
       if (isSeq(node) && Array.isArray(before) && Array.isArray(after) && !isEmpty(after)) {
-        const keepsAnItem = before.some((item) => sameName(item, after[0]));
+        const keepsAnItem = before.some((item) => this.#isSame(item, after[0]));
         if (keepsAnItem) return this.#changeList(node, before, after, path);
       }
     }
@@ -116,7 +118,7 @@ export class Patch {
     const dropped = new Set<Entry>();
     let kept = 0;
     list.items.forEach((item, index) => {
-      if (kept < after.length && sameName(before[index], after[kept])) {
+      if (kept < after.length && this.#isSame(before[index], after[kept])) {
         this.#change(list, item, before[index], after[kept++], [...path, index]);
       } else {
         dropped.add(item);
@@ -169,6 +171,10 @@ export class Patch {
     });
   }
 
+  #isSame(one: unknown, other: unknown): boolean {
+    return this.#context.identityOf(one) === this.#context.identityOf(other);
+  }
+
   #valueRange(entry: Entry): [number, number] {
     return [isPair(entry) ? entry.key.range[1] : entry.range[0], endOf(this.#context.text, entry)];
   }
@@ -211,10 +217,6 @@ export class Patch {
       `the part anchored as &${node.anchor} must change, and the alias on line ${lineAt(alias.range[0])} would change with it: write that alias out`,
     );
   }
-}
-
-function sameName(one: unknown, other: unknown): boolean {
-  return valueAt(one, ['name']) === valueAt(other, ['name']);
 }
 
 /** The text from start to end with the edits made. Edits at one offset keep their order: inner ones first. */

@@ -3,8 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { Refusal, UnreadableInput } from '../errors.ts';
 import { withRecord } from '../plan/plan.ts';
 import type { Injection, Removal } from '../plan/plan.ts';
-import { groupBy, valueAt, withValue } from '../values.ts';
+import { groupBy, isNamed, valueAt, withValue } from '../values.ts';
 import type { Path } from '../values.ts';
+import { FILL_NAME, JAVA_OPTIONS, KEPT_JAVA_OPTIONS } from '../workload/shared-dir.ts';
 import { SIDECAR_NAME } from '../workload/sidecar.ts';
 import { locate, parseDocuments } from './documents.ts';
 import type { Document } from './documents.ts';
@@ -47,7 +48,10 @@ function patchTo(workload: WrittenWorkload, value: unknown, spellings: Spellings
     style: styleOf(source.text, node, locate(document, [...path, ...specPath]).node),
     isJson: /^[[{\s]+"/.test(source.text.slice(document.start, document.start + 64)),
     spellings,
-    isWhole: (at: Path, next: unknown) => at.at(-1) === 'preStop' || valueAt(next, ['name']) === SIDECAR_NAME,
+    isWhole: (at: Path, next: unknown) =>
+      at.at(-1) === 'preStop' || [SIDECAR_NAME, FILL_NAME].some((name) => isNamed(name)(next)),
+    identityOf: (item: unknown) =>
+      isNamed(KEPT_JAVA_OPTIONS)(item) ? JAVA_OPTIONS : valueAt(item, ['name']),
   };
   return new Patch(context, exact ? node : null, workload.value, value);
 }

@@ -22,9 +22,16 @@ export interface DeploymentOptions {
   /** Laid over the Deployment's spec, and over the pod's. */
   spec?: object;
   pod?: object;
+  /** Laid over the app's container. */
+  container?: object;
 }
 
-function deployment(role: string, service: string, options: DeploymentOptions, container: object): string {
+export function deployment(
+  role: string,
+  service: string,
+  options: DeploymentOptions,
+  container: object,
+): string {
   const { name = role, replicas = 1, port = APP_PORT, env, spec, pod } = options;
   const variables = {
     NACOS_SERVER_ADDR: `${labNodeIp()}:${NACOS_PORT}`,
@@ -40,6 +47,7 @@ function deployment(role: string, service: string, options: DeploymentOptions, c
     env: Object.entries(variables).map(([key, value]) => ({ name: key, value })),
     securityContext: RESTRICTED,
     ...container,
+    ...options.container,
   };
   const template = {
     // The finalizer keeps a stopped pod in the API, with the exit code of each container.
@@ -59,7 +67,7 @@ function deployment(role: string, service: string, options: DeploymentOptions, c
 }
 
 // Frequent, for the tests' speed; patient, so that a busy machine fails no probe.
-function probe(path: string, port: number, failureThreshold: number, periodSeconds = 1) {
+export function probe(path: string, port: number, failureThreshold: number, periodSeconds = 1) {
   return { httpGet: { path, port }, periodSeconds, timeoutSeconds: 30, failureThreshold };
 }
 
@@ -72,6 +80,12 @@ export function provider(service: string, options: DeploymentOptions = {}): stri
     readinessProbe: probe('/health', port, 3, 3),
     livenessProbe: probe('/health', port, 1, 3),
   });
+}
+
+/** A web server that knows nothing of Nacos. */
+export function plainServer(name: string): string {
+  const script = `require('http').createServer((_, r) => r.end()).listen(${APP_PORT}); process.on('SIGTERM', () => process.exit())`;
+  return deployment(name, '', {}, { command: ['node', '-e', script], env: [] });
 }
 
 export function caller(service: string): string {
@@ -91,4 +105,9 @@ export function kindFlags(kind: SidecarKind): string[] {
 export function inject(manifest: string, kind: SidecarKind = 'native', ...flags: string[]): Promise<string> {
   const settings = ['--image', IMAGES.SIDECAR_IMAGE, '--caller-cache', '5s'];
   return runInject([...settings, ...kindFlags(kind), ...flags, '-'], manifest);
+}
+
+/** The README's line, and nothing more. */
+export function injectAsInReadme(manifest: string): Promise<string> {
+  return runInject(['--spring', '--image', IMAGES.SIDECAR_IMAGE, '-'], manifest);
 }

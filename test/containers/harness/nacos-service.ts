@@ -6,18 +6,26 @@ import { buildLine } from '../../../lab/nacos/build.ts';
 import { configureNode } from '../../../lab/nacos/settings.ts';
 import { NACOS_PORT } from './ports.ts';
 
+export async function machinesJava(): Promise<string> {
+  return (await command('sh', ['-c', 'realpath "$(command -v java)"'])).stdout.trim();
+}
+
+/** What a container must mount to run this `java`. Debian's keeps its configuration in /etc. */
+export function jdkFoldersOf(java: string): string[] {
+  return [dirname(dirname(java)), '/etc/java-17-openjdk'].filter(existsSync);
+}
+
 /**
  * A compose service that stands in for the nacos/nacos-server image, which the lab cannot pull:
  * the same real Nacos as in the other tests, with this machine's Java mounted into the base image.
  */
 export async function nacosService(home: string) {
   const program = await buildLine('2');
-  const java = (await command('sh', ['-c', 'realpath "$(command -v java)"'])).stdout.trim();
-  // Debian's Java keeps its configuration in /etc.
-  const folders = [dirname(dirname(java)), '/etc/java-17-openjdk', dirname(program.classpath.split(':')[0])];
+  const java = await machinesJava();
+  const folders = [...jdkFoldersOf(java), dirname(program.classpath.split(':')[0])];
   return {
     image: IMAGES.NODE_IMAGE,
     command: [java, ...(await configureNode(program, home, '0.0.0.0', NACOS_PORT))],
-    volumes: [`${home}:${home}`, ...folders.filter(existsSync).map((folder) => `${folder}:${folder}:ro`)],
+    volumes: [`${home}:${home}`, ...folders.map((folder) => `${folder}:${folder}:ro`)],
   };
 }

@@ -1,30 +1,36 @@
 import { expect, test } from 'vitest';
 import { Operator } from '../../../lab/clients/operator.ts';
-import { labNodeIp } from '../../../lab/containers/engines.ts';
-import { containersOf, Namespace } from './cluster.ts';
+import { ctr, labNodeIp } from '../../../lab/containers/engines.ts';
+import { sendOk } from '../../../lab/http.ts';
+import { containersOf, eventually, Namespace } from './cluster.ts';
 import { Caller, eventsIn } from './demo.ts';
 import { caller, SIDECAR } from './manifests.ts';
-import { NACOS_PORT } from './ports.ts';
+import { NACOS_PORT, SIDECAR_PORT } from './ports.ts';
 
 export const nacos = await Operator.connect({ url: `http://${labNodeIp()}:${NACOS_PORT}/nacos` });
+
+/** How often the shutdowns that print their times are repeated. */
+export const RUNS = Number(process.env.RUNS ?? 1);
 
 export const ipOf = (pod): string => pod.status.podIP;
 
 /** A test with a Kubernetes namespace of its own, whose name also serves as its service's name in Nacos. */
 export function scenario(title: string, body: (namespace: Namespace) => Promise<void>, podSecurity?: string) {
-  test.concurrent(title, async () => {
-    const namespace = await Namespace.create(podSecurity);
-    try {
-      await body(namespace);
-    } catch (error) {
-      console.error(
-        (await namespace.warnings()).filter((line) => !line.startsWith('MissingClusterDNS')).join('\n'),
-      );
-      throw error;
-    } finally {
-      await namespace.kubectl(['delete', 'deployments', '--all', '--wait=false']);
-    }
-  });
+  test.concurrent(title, () => inNamespace(body, podSecurity));
+}
+
+export async function inNamespace(body: (namespace: Namespace) => Promise<void>, podSecurity?: string) {
+  const namespace = await Namespace.create(podSecurity);
+  try {
+    await body(namespace);
+  } catch (error) {
+    console.error(
+      (await namespace.warnings()).filter((line) => !line.startsWith('MissingClusterDNS')).join('\n'),
+    );
+    throw error;
+  } finally {
+    await namespace.kubectl(['delete', 'deployments', '--all', '--wait=false']);
+  }
 }
 
 /** Starts the providers and a caller, and waits until it calls them all. */
@@ -38,7 +44,7 @@ export async function startUnderLoad(namespace: Namespace, manifest: string, rep
 }
 
 /** Call this before the pod is told to stop. The result gives its sidecar's report, once it has stopped cleanly. */
-export function watchStop(namespace: Namespace, pod) {
+export function watchStop(namespace: Namespace, pod, appExitCode = 0) {
   const followed = namespace.log(pod, SIDECAR, { follow: true }).catch(String);
   return async () => {
     const [log, ended] = await Promise.all([followed, namespace.ended(pod)]);
@@ -50,7 +56,7 @@ export function watchStop(namespace: Namespace, pod) {
     ]);
     expect(exits, log).toEqual(
       expect.arrayContaining([
-        ['app', 0, 0],
+        ['app', appExitCode, 0],
         [SIDECAR, 0, 0],
       ]),
     );
@@ -58,4 +64,25 @@ export function watchStop(namespace: Namespace, pod) {
     expect(reports, log).toMatchObject([{ outcome: 'clean' }]);
     return reports[0];
   };
+}
+
+/** Starts a rolling update, as a new image would. */
+export async function startRollout(namespace: Namespace, name: string): Promise<void> {
+  await namespace.kubectl(['set', 'env', `deployment/${name}`, '--containers=app', `RELEASE=${Date.now()}`]);
+}
+
+/** Call this before the pod is told to stop. Kills its sidecar in mid-hold, and resolves once the pod has ended. */
+export async function killSidecarInHold(namespace: Namespace, pod, appExitCode = 0): Promise<void> {
+  const log = namespace.log(pod, SIDECAR, { follow: true });
+  const { containerID } = containersOf(pod).find(({ name }) => name === SIDECAR);
+  await eventually('the hold', async () =>
+    (await sendOk(`http://${ipOf(pod)}:${SIDECAR_PORT}/state`)).includes('holding'),
+  );
+  await ctr(['tasks', 'kill', '--signal', 'SIGKILL', containerID.replace('containerd://', '')]);
+  expect(eventsIn(await log, 'shutdown'), 'it was killed before the release').toEqual([]);
+  const exits = containersOf(await namespace.ended(pod)).map(({ name, state }) => [
+    name,
+    state.terminated?.exitCode,
+  ]);
+  expect(Object.fromEntries(exits)).toMatchObject({ app: appExitCode, [SIDECAR]: 137 });
 }
