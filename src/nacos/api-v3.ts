@@ -2,6 +2,7 @@ import * as v from 'valibot';
 import type { Instance, ServiceId } from '../model/ports.ts';
 import * as shared from './api.ts';
 import { bareParams, Host, toInstance, wrapped, type Api } from './api.ts';
+import { portForAnotherOwner } from './owner.ts';
 import { expect, type Send } from './transport.ts';
 
 const Hosts = wrapped(v.array(Host));
@@ -23,6 +24,9 @@ const Published = wrapped(
     }),
   ),
 );
+const Subscribed = wrapped(
+  v.array(v.object({ clientId: v.string(), address: v.string(), agent: v.nullish(v.string(), '') })),
+);
 
 /** Nacos 3. It uses no v1 or v2 path, since 3.2 has removed them. */
 export function apiV3(send: Send): Api {
@@ -36,7 +40,11 @@ export function apiV3(send: Send): Api {
 
   async function write(path: string, instance: Instance): Promise<void> {
     const query = { ...bareParams(instance), ...shared.instanceParams(instance) };
-    shared.expectOk(await send({ method: 'PUT', path, query }));
+    const answer = await send({ method: 'PUT', path, query });
+    if (answer.status !== 500) return shared.expectOk(answer);
+    // The owner may be lost, which the others take up to 20 s to notice (alibaba/nacos#15262). Any node can store it.
+    const port = portForAnotherOwner(instance);
+    shared.expectOk(await send({ method: 'PUT', path, query: { ...query, port } }));
   }
 
   return {
@@ -50,9 +58,7 @@ export function apiV3(send: Send): Api {
       return hosts.map((host) => toInstance(registration, host));
     },
 
-    async detail(registration) {
-      return shared.findIn(await inCluster(registration, registration.cluster), registration);
-    },
+    details: ([first]) => inCluster(first, first.cluster),
 
     async instancesOf(service) {
       const answer = await send({ path: '/v3/admin/ns/service', query: bareParams(service) });
@@ -67,7 +73,7 @@ export function apiV3(send: Send): Api {
         await send({ path: '/v3/admin/ns/service/subscribers', query, asksPeers: aggregation }),
         Subscribers,
       );
-      const rows = body.pageItems.map(({ ip, agent, port }) => ({ address: ip, agent, isUdp: port !== 0 }));
+      const rows = body.pageItems.map(({ ip, agent, port }) => shared.toSubscriber(ip, agent, port));
       return { rows, total: body.totalCount };
     },
 
@@ -97,7 +103,7 @@ export function apiV3(send: Send): Api {
       return pageItems.map((row) => shared.toCatalogEntry(namespaceId, row));
     },
 
-    // Both calls cover all namespaces. The one that is sent is only for the permission check.
+    // `list` and `published` cover all namespaces. The one that is sent is only for the permission check.
     clients: {
       async list(namespaceId) {
         const answer = await send({ path: '/v3/admin/ns/client/list', query: { namespaceId } });
@@ -116,6 +122,14 @@ export function apiV3(send: Send): Api {
             row.publisherInfo,
           ),
         );
+      },
+
+      needsAddress: false,
+
+      async subscribed(service) {
+        const query = { ...bareParams(service), port: 0 };
+        const answer = await send({ path: '/v3/admin/ns/client/service/subscriber/list', query });
+        return expect(answer, Subscribed).map(({ clientId, ...client }) => ({ id: clientId, ...client }));
       },
     },
   };

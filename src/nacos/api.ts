@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import type { Instance, Registration, ServiceId, Subscriber } from '../model/ports.ts';
+import type { Batch, Instance, Registration, ServiceId, Subscriber } from '../model/ports.ts';
 import { expect, unexpected, type Answer, type Params } from './transport.ts';
 
 /** One node's HTTP API. Each generation of Nacos has its own adapter. */
@@ -10,8 +10,8 @@ export interface Api {
   readonly peerRowCap?: number;
   /** What subscribers get. */
   view(registration: Registration): Promise<Instance[]>;
-  /** The instance, also if it is disabled. */
-  detail(registration: Registration): Promise<Instance | undefined>;
+  /** The instances, also those that are disabled. It may include others of the cluster. */
+  details(batch: Batch): Promise<Instance[]>;
   /** All of a service's instances. Some servers show a disabled one only if it is at one of `addresses`. */
   instancesOf(service: ServiceId, addresses?: readonly Address[]): Promise<Instance[]>;
   subscribers(service: ServiceId, page: Page, fromAllNodes: boolean): Promise<SubscriberPage>;
@@ -29,7 +29,18 @@ export interface Api {
   readonly clients?: {
     list(namespace: string): Promise<string[]>;
     published(clientId: string, namespace: string): Promise<Registration[]>;
+    /** Whether `subscribed` answers only for one address at a time. */
+    readonly needsAddress: boolean;
+    /** The gRPC subscribers that are connected to this node. */
+    subscribed(service: ServiceId, address?: string): Promise<SubscribedClient[]>;
   };
+}
+
+export interface SubscribedClient {
+  readonly id: string;
+  /** As the client reports it. */
+  readonly address: string;
+  readonly agent?: string;
 }
 
 export type Address = Pick<Registration, 'ip' | 'port'>;
@@ -123,11 +134,16 @@ export function toRegistration(
   return { ...service, ip, port, cluster: cluster ?? clusterName ?? DEFAULT_CLUSTER };
 }
 
-export function findIn(
-  instances: readonly Instance[],
-  { ip, port, cluster }: Registration,
-): Instance | undefined {
-  return instances.find((each) => each.ip === ip && each.port === port && each.cluster === cluster);
+/** gRPC subscribers have port 0. Any other has a UDP port of its own, which tells it from its neighbours. */
+export function toSubscriber(address: string, agent: string, port: number | undefined): Subscriber {
+  return { address, agent, isUdp: port !== 0, ...(port && { clients: [`${address}:${port}`] }) };
+}
+
+/** For each registration its instance, if that is among these. */
+export function findEach(instances: readonly Instance[], batch: Batch): (Instance | undefined)[] {
+  const keyOf = ({ ip, port, cluster }: Registration): string => `${ip} ${port} ${cluster}`;
+  const byKey = new Map(instances.map((instance) => [keyOf(instance), instance]));
+  return batch.map((registration) => byKey.get(keyOf(registration)));
 }
 
 /** A service by its own name, where the v1 API has `group@@name`. */
