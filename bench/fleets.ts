@@ -1,6 +1,6 @@
 import { startApp } from '../lab/java.ts';
 import { startPodSidecar } from '../lab/pod-sidecar.ts';
-import { buildStarter } from '../test/starter/build.ts';
+import { buildStarter } from '../lab/java-starter.ts';
 import { shortCaches } from '../test/starter/variables.ts';
 
 export const BUSY_PER_SECOND = 5;

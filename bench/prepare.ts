@@ -1,4 +1,4 @@
 import '../lab/prepare.ts';
-import { buildStarter } from '../test/starter/build.ts';
+import { buildStarter } from '../lab/java-starter.ts';
 
 await buildStarter();

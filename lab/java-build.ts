@@ -38,11 +38,20 @@ export async function buildNacosClient(version: string): Promise<string[]> {
   return (await buildApp('nacos-client', [`-Dclient.version=${version}`])).slice(1);
 }
 
-/** The `java` of a JDK 8, for Spring Cloud Hoxton: JAVA8_HOME, or else conda-forge's. */
-export async function java8(): Promise<string> {
-  const home = process.env.JAVA8_HOME;
-  return join(home ? join(home, 'bin') : await installFromConda('jdk8', 'openjdk=8'), 'java');
+/** Builds lab/apps/NAME as Spring Boot's executable jar. */
+export async function buildFatJar(name: string): Promise<string> {
+  return (await buildApp(name, ['-Pfat']))[0];
 }
+
+/** The `java` of a JDK: from JAVA8_HOME or JAVA25_HOME, or else conda-forge's. 17 is the machine's own. */
+export async function javaOf(jdk: 8 | 17 | 25): Promise<string> {
+  if (jdk === 17) return 'java';
+  const home = process.env[`JAVA${jdk}_HOME`];
+  return join(home ? join(home, 'bin') : await installFromConda(`jdk${jdk}`, `openjdk=${jdk}`), 'java');
+}
+
+/** For Spring Cloud Hoxton. */
+export const java8 = () => javaOf(8);
 
 async function readSources(name: string): Promise<string> {
   // The Ribbon app compiles the caller's sources.

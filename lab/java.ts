@@ -1,12 +1,14 @@
 import { existsSync } from 'node:fs';
-import { mkdtemp, rename } from 'node:fs/promises';
+import { copyFile, mkdir, mkdtemp, rename } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { APP_CACHE, buildApp, buildNacosClient, digest, java8 } from './java-build.ts';
+import { APP_CACHE, buildApp, buildFatJar, buildNacosClient, digest, javaOf } from './java-build.ts';
 import { createPod, type Pod } from './network.ts';
 import { Child, run } from './process.ts';
 
 export const APP_PORT = 8080;
+
+const ON_JDK_8 = ['ribbon', 'dubbo-boot2'];
 
 const LEAN_JVM = [
   '-XX:TieredStopAtLevel=1',
@@ -37,30 +39,40 @@ export interface AppOptions {
   jars?: string[];
   /** A version of nacos-client to use in place of the app's own. */
   nacosClient?: string;
+  /** Leaves out the libraries with this in their path. */
+  without?: string;
+  /** Runs Spring Boot's executable jar, with `jars` packed into it, in place of a class path. */
+  isFatJar?: boolean;
+  jdk?: 8 | 17 | 25;
+  /** In place of the options that make a JVM start on little CPU. */
+  jvmOptions?: string[];
+  /** The line to wait for, if not the app's own "@ready". */
+  startedAt?: string;
 }
 
 export type JavaApp = Awaited<ReturnType<typeof startApp>>;
 
 /** Starts lab/apps/APP in a pod, building it first if need be, and waits until it is ready. */
 export async function startApp(app: string, options: AppOptions) {
-  const { pod = createPod(), jars = [], env } = options;
-  const classpath = await classpathOf(app, options.nacosClient);
+  const { pod = createPod(), jars = [], env, isFatJar, jvmOptions = LEAN_JVM } = options;
+  const { jdk = ON_JDK_8.includes(app) ? 8 : 17, startedAt = '@ready ' } = options;
+  const classpath = isFatJar ? [] : await classpathOf(app, options);
   const archive = join(APP_CACHE, `${app}-${digest(classpath.join())}.jsa`);
   const home = await mkdtemp(join(tmpdir(), `${app}-`));
   const [command, ...args] = [
     ...pod.enter,
-    app === 'ribbon' ? await java8() : 'java',
-    ...LEAN_JVM,
-    ...(existsSync(archive) ? [`-XX:SharedArchiveFile=${archive}`] : []),
+    await javaOf(jdk),
+    ...jvmOptions,
+    ...(jdk === 17 && existsSync(archive) ? [`-XX:SharedArchiveFile=${archive}`] : []),
     ...Object.entries(propertiesOf(options, home)).map(([key, value]) => `-D${key}=${value}`),
-    'lab.App',
+    ...(isFatJar ? ['-jar', await fatJarOf(app, jars, home)] : ['lab.App']),
     ...(options.args ?? []),
   ];
   const child = new Child(command, args, {
     cwd: home,
     env: { CLASSPATH: [...classpath, ...jars].join(':'), ...env },
   });
-  await child.waitForLine('@ready ', { timeoutMs: 300_000 }).catch((error) => {
+  await child.waitForLine(startedAt, { timeoutMs: 300_000 }).catch((error) => {
     child.signal('SIGKILL');
     throw error;
   });
@@ -83,11 +95,23 @@ export async function startApp(app: string, options: AppOptions) {
   };
 }
 
-async function classpathOf(app: string, nacosClient?: string): Promise<string[]> {
-  const own = await buildApp(app);
+async function classpathOf(app: string, { nacosClient, without }: AppOptions): Promise<string[]> {
+  const own = (await buildApp(app)).filter((jar) => !without || !jar.includes(without));
   if (!nacosClient) return own;
   const others = own.filter((jar) => !jar.includes('/com/alibaba/nacos/'));
   return [...new Set([...others, ...(await buildNacosClient(nacosClient))])];
+}
+
+async function fatJarOf(app: string, libraries: string[], home: string): Promise<string> {
+  const built = await buildFatJar(app);
+  if (libraries.length === 0) return built;
+  await mkdir(join(home, 'BOOT-INF/lib'), { recursive: true });
+  await copyFile(built, join(home, 'app.jar'));
+  for (const [index, jar] of libraries.entries())
+    await copyFile(jar, join(home, `BOOT-INF/lib/${index}.jar`));
+  const { code, output } = await run('jar', ['-u0f', 'app.jar', 'BOOT-INF/lib'], { cwd: home });
+  if (code !== 0) throw new Error(`Cannot add libraries to ${app}:\n${output}`);
+  return 'app.jar';
 }
 
 function propertiesOf({ nacos, name = 'caller', services, properties }: AppOptions, home: string) {

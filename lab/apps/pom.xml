@@ -65,4 +65,25 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Makes app.jar Spring Boot's executable jar. -->
+    <profile>
+      <id>fat</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.springframework.boot</groupId>
+            <artifactId>spring-boot-maven-plugin</artifactId>
+            <version>${boot.version}</version>
+            <executions>
+              <execution>
+                <goals><goal>repackage</goal></goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

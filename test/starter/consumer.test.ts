@@ -4,10 +4,8 @@ import { APP_PORT, type JavaApp } from '../../lab/java.ts';
 import { configure, createPod, nodeIp } from '../../lab/network.ts';
 import { until } from '../../lab/wait.ts';
 import { BROKERS, CONSUMERS, startBroker } from './brokers.ts';
-import { buildStarter } from './build.ts';
 import * as lab from './scene.ts';
 
-const jars = [await buildStarter()];
 /** At 100 ms each, more than a consumer gets through before it is stopped. */
 const BACKLOG = 80;
 const TASKS = ['cron', 'delay', 'rate'];
@@ -62,7 +60,7 @@ test.concurrent.for(cases)(
         ...(app === 'consumer-boot2' && { 'spring.rabbitmq.listener.simple.prefetch': 1 }),
         ...(broker === 'rocketmq' && { 'rocketmq.producer.group': name }),
       };
-      consumers.push(await scene.app(app, { name, pod, jars, properties }));
+      consumers.push(await scene.attached(app, { name, pod, properties }));
       await until('the registration', () => lab.operator.isVisible(instance));
       return consumers.at(-1);
     };

@@ -1,27 +1,31 @@
 // Downloads and builds what this suite needs, since nothing can be fetched under isolate.sh.
-import { buildApp, buildNacosClient, java8 } from '../../lab/java-build.ts';
+import { buildApp, buildFatJar, buildNacosClient, javaOf } from '../../lab/java-build.ts';
+import { buildStarter } from '../../lab/java-starter.ts';
 import { buildLine } from '../../lab/nacos/build.ts';
 import { BROKERS, CONSUMERS, prepareBroker } from './brokers.ts';
-import { buildStarter } from './build.ts';
 
 async function buildApps() {
-  for (const app of [
-    'caller',
-    'ribbon',
-    'gateway',
-    'caller-boot2',
-    'caller-boot4',
-    'own-cache',
-    ...CONSUMERS,
-  ])
-    await buildApp(app);
+  for (const app of ['ribbon', 'caller-boot2', 'caller', 'caller-boot4', 'gateway', 'dubbo-boot'])
+    await buildFatJar(app);
+  for (const app of ['ribbon', 'caller-boot2', 'caller', 'caller-boot4', 'gateway']) await buildApp(app);
   await buildNacosClient('1.4.6');
 }
 
 async function buildTheRest() {
   await buildLine('2');
-  await java8();
+  await javaOf(8);
+  await javaOf(25);
   await buildStarter();
+  for (const app of [
+    'provider',
+    'dubbo',
+    'dubbo-boot',
+    'dubbo-boot2',
+    'own-code',
+    'other-agent',
+    ...CONSUMERS,
+  ])
+    await buildApp(app);
   for (const broker of BROKERS) await prepareBroker(broker);
 }
 

@@ -3,7 +3,9 @@ import { fileURLToPath } from 'node:url';
 import type { TestContext } from 'vitest';
 import { GrpcClient } from '../../lab/clients/grpc.ts';
 import type { Instance } from '../../lab/clients/naming.ts';
-import { APP_PORT } from '../../lab/java.ts';
+import { sendOk } from '../../lab/http.ts';
+import { attachStarter, type Attachment } from '../../lab/java-starter.ts';
+import { APP_PORT, type AppOptions } from '../../lab/java.ts';
 import { createPod, nodeIp, type Pod } from '../../lab/network.ts';
 import { Child } from '../../lab/process.ts';
 import { until } from '../../lab/wait.ts';
@@ -15,6 +17,15 @@ export { access, nacos, operator, RUNS } from '../spring/scene.ts';
 export const SLOW_RIBBON = 'ribbon.ServerListRefreshInterval=3600000';
 export const CACHE_ON = 'spring.cloud.loadbalancer.cache.enabled=true';
 export const LONG_TTL = 'spring.cloud.loadbalancer.cache.ttl=1h';
+
+/** What a sidecar says on GET /state. */
+export const SERVING = { state: 'serving', admitted: true };
+export const STOPPING = { state: 'holding', admitted: false, reason: 'stopping' };
+export const outFor = (reason: string) => ({ state: 'serving', admitted: false, reason });
+
+/** The starter's warnings and failures in an app's log. */
+export const complaintsOf = ({ child }: { child: Child }) =>
+  child.lines.filter((line) => /(WARN|ERROR).*nacosprestop|\bat nacosprestop\./.test(line));
 
 export const CONFIG_MARK = 'from-nacos-config';
 
@@ -56,8 +67,10 @@ export function scene(context: TestContext) {
     return client;
   };
 
+  const spring = springScene(context);
+
   return {
-    ...springScene(context),
+    ...spring,
     connect,
 
     /** Registered over gRPC for as long as its process lives. */
@@ -68,6 +81,20 @@ export function scene(context: TestContext) {
       for (const instance of instances) await client.register(instance);
       void app.child.exited.then(() => client.close());
       return { ...app, instances };
+    },
+
+    /** An app with the starter attached, as `inject` does it. */
+    async attached(app: string, options: Omit<AppOptions, 'nacos'> & { starter?: Attachment } = {}) {
+      const { starter = await attachStarter(), env, ...rest } = options;
+      return { ...(await spring.app(app, { ...rest, env: { ...starter.env, ...env } })), ...starter };
+    },
+
+    /** Answers GET /state in a pod with whatever the test last said. */
+    async scriptedSidecar(pod: Pod, first: object) {
+      const { child } = await startScript(pod, 'scripted-sidecar.mjs', [JSON.stringify(first)]);
+      const say = (state: object) =>
+        sendOk(`http://${pod.ip}:18848/state`, { method: 'PUT', body: JSON.stringify(state) });
+      return { child, say };
     },
 
     nodeCaller: (options = {}) =>
@@ -83,3 +110,6 @@ export function extraAddress(): string {
   execFileSync('ip', ['address', 'add', `${ip}/16`, 'dev', 'node']);
   return ip;
 }
+
+/** The flags of a sidecar that shares a folder with this app. */
+export const sharing = (_app: { folder: string }): string[] => [];

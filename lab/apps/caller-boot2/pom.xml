@@ -6,12 +6,12 @@
     <artifactId>apps</artifactId>
     <version>0</version>
   </parent>
-  <!-- The LoadBalancer caller on Spring Boot 2.6, loading Nacos Config in the bootstrap style. -->
+  <!-- The LoadBalancer caller on Spring Boot 2.7, loading Nacos Config in the bootstrap style. -->
   <artifactId>caller-boot2</artifactId>
 
   <properties>
-    <boot.version>2.6.13</boot.version>
-    <cloud.version>2021.0.5</cloud.version>
+    <boot.version>2.7.18</boot.version>
+    <cloud.version>2021.0.9</cloud.version>
     <alibaba.version>2021.0.5.0</alibaba.version>
   </properties>
 

@@ -8,14 +8,38 @@ import java.io.OutputStream;
 import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.net.URL;
+import java.net.URLEncoder;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.springframework.util.StreamUtils;
 
-/** The sidecars' HTTP routes. Uses the JDK alone, since apps differ in their HTTP and JSON libraries. */
+/** The sidecars' HTTP routes. Uses the JDK alone, since apps differ in their HTTP libraries. */
 public final class Sidecars {
   private static final int TIMEOUT_MS = 1000;
+  // The sidecar answers a waiting request after 25 s at the latest.
+  private static final int WAITING_TIMEOUT_MS = 30_000;
   private static final Pattern STATE = Pattern.compile("\"state\"\\s*:\\s*\"(serving|withdrawing|holding|released)\"");
+  private static final Pattern ADMITTED = Pattern.compile("\"admitted\"\\s*:\\s*(true|false)");
+  private static final Pattern STARTING = Pattern.compile("\"reason\"\\s*:\\s*\"starting\"");
+
+  /** An answer to GET /state. */
+  public static final class State {
+    public final boolean isStopping;
+    public final boolean isReleased;
+    public final boolean isAdmitted;
+    public final boolean isStarting;
+    /** Null from a sidecar of the first release, which also says nothing of admission. */
+    public final String tag;
+
+    private State(String state, String json, String tag) {
+      Matcher admitted = ADMITTED.matcher(json);
+      isStopping = !state.equals("serving");
+      isReleased = state.equals("released");
+      isAdmitted = admitted.find() ? admitted.group(1).equals("true") : !isStopping;
+      isStarting = STARTING.matcher(json).find();
+      this.tag = tag;
+    }
+  }
 
   private final int port;
 
@@ -23,22 +47,34 @@ public final class Sidecars {
     this.port = port;
   }
 
-  /** Whether this pod's sidecar is running a shutdown. Throws unless a sidecar gives a clear answer. */
-  public boolean isOwnPodStopping() throws IOException {
-    try (InputStream body = open("127.0.0.1", "/state").getInputStream()) {
-      Matcher state = STATE.matcher(StreamUtils.copyToString(body, UTF_8));
-      if (!state.find()) {
-        throw new IOException("port " + port + " is not a nacos-prestop sidecar");
+  /** What this pod's sidecar says now, or null unless a sidecar gives a clear answer. */
+  public State ownState() {
+    return askOwn("/state", TIMEOUT_MS);
+  }
+
+  /** Returns when this pod's sidecar may have something else to say. */
+  public void awaitChange(State known) throws IOException {
+    askOwn("/state?unless=" + URLEncoder.encode(known.tag, "UTF-8"), WAITING_TIMEOUT_MS);
+  }
+
+  private State askOwn(String path, int timeoutMs) {
+    try {
+      HttpURLConnection connection = open("127.0.0.1", path);
+      connection.setReadTimeout(timeoutMs);
+      try (InputStream body = connection.getInputStream()) {
+        String json = StreamUtils.copyToString(body, UTF_8);
+        Matcher state = STATE.matcher(json);
+        return state.find() ? new State(state.group(1), json, connection.getHeaderField("ETag")) : null;
       }
-      return !state.group(1).equals("serving");
+    } catch (IOException silence) {
+      return null;
     }
   }
 
   /** Tells an instance's sidecar that this app no longer routes to it, and returns the HTTP status. */
   public int acknowledge(String namespace, String group, String service, String ip, int appPort) throws IOException {
-    String json = "{\"namespace\":" + quote(namespace) + ",\"group\":" + quote(group)
-        + ",\"service\":" + quote(service) + ",\"ip\":" + quote(ip) + ",\"port\":" + appPort + "}";
-    byte[] bytes = json.getBytes(UTF_8);
+    byte[] bytes = Json.write(Json.object("namespace", namespace, "group", group, "service", service, "ip", ip, "port", appPort))
+        .getBytes(UTF_8);
     HttpURLConnection connection = open(ip, "/ack");
     try {
       connection.setDoOutput(true);
@@ -61,13 +97,5 @@ public final class Sidecars {
     connection.setReadTimeout(TIMEOUT_MS);
     connection.setInstanceFollowRedirects(false);
     return connection;
-  }
-
-  private static String quote(String text) {
-    StringBuilder json = new StringBuilder("\"");
-    for (char c : text.toCharArray()) {
-      json.append(c < ' ' || c == '"' || c == '\\' ? String.format("\\u%04x", (int) c) : c);
-    }
-    return json.append('"').toString();
   }
 }

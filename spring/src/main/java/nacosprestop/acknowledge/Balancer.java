@@ -1,7 +1,7 @@
 package nacosprestop.acknowledge;
 
 /** A client-side load balancer that keeps instance lists on top of the Nacos client's. */
-interface Balancer {
+public interface Balancer {
   /** Whether the app has called this service through this balancer. */
   boolean serves(String service);
 

@@ -2,17 +2,32 @@ package nacosprestop.acknowledge;
 
 import java.time.Duration;
 import java.util.List;
+import nacosprestop.Proxies;
+import nacosprestop.Safely;
 import org.springframework.cloud.client.ServiceInstance;
+import org.springframework.cloud.loadbalancer.cache.LoadBalancerCacheManager;
 import org.springframework.cloud.loadbalancer.core.ServiceInstanceListSupplier;
 import org.springframework.cloud.loadbalancer.support.LoadBalancerClientFactory;
 import org.springframework.context.ApplicationContext;
+import org.springframework.context.ConfigurableApplicationContext;
 
 /** Spring Cloud LoadBalancer, under RestTemplate, WebClient, Feign or the gateway. */
-final class CloudBalancer implements Balancer {
+public final class CloudBalancer implements Balancer {
   private final ApplicationContext context;
+  private final ShortCache cache = new ShortCache();
 
-  CloudBalancer(ApplicationContext context) {
+  private CloudBalancer(ApplicationContext context) {
     this.context = context;
+  }
+
+  /** Swaps the cache itself, since a property would lose to Nacos Config. */
+  public static Balancer install(ConfigurableApplicationContext context) {
+    CloudBalancer balancer = new CloudBalancer(context);
+    Safely.replaceBeans(context, LoadBalancerCacheManager.class, manager -> Proxies.ofSameClass(manager, call ->
+        call.getMethod().getName().equals("getCache") && ShortCache.NAME.equals(call.getArguments()[0])
+            ? balancer.cache
+            : call.proceed()));
+    return balancer;
   }
 
   @Override
@@ -23,7 +38,7 @@ final class CloudBalancer implements Balancer {
 
   @Override
   public void refresh(String service) {
-    // With CloudCacheBypass there is no list to refresh.
+    cache.onChange(service);
   }
 
   /** Asks the supplier that requests ask, since a health check or the app's own may keep a list. */

@@ -13,40 +13,48 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.springframework.beans.factory.DisposableBean;
-import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import nacosprestop.Safely;
+import nacosprestop.clients.NacosClient;
+import nacosprestop.clients.NacosClients;
+import nacosprestop.pod.SpringPhase;
 
-/** Turns the Nacos client's "here is the new list" into "these instances left". */
-final class RemovalWatcher extends Subscriber<InstancesChangeEvent>
-    implements BeanFactoryPostProcessor, DisposableBean {
+/** Turns the Nacos clients' "here is the new list" into "these instances left". */
+public final class RemovalWatcher extends Subscriber<InstancesChangeEvent> {
+  private final NacosClients clients;
   private final Acknowledger acknowledger;
   // Nacos delivers these events on one thread.
-  private final Map<List<String>, List<Instance>> previousLists = new HashMap<>();
+  private final Map<List<Object>, List<Instance>> previousLists = new HashMap<>();
 
-  RemovalWatcher(Acknowledger acknowledger) {
+  private RemovalWatcher(NacosClients clients, Acknowledger acknowledger) {
+    this.clients = clients;
     this.acknowledger = acknowledger;
   }
 
   /** Subscribes before any bean can call a service, so that each service's first list is seen. */
-  @Override
-  public void postProcessBeanFactory(ConfigurableListableBeanFactory beans) {
-    NotifyCenter.registerSubscriber(this);
+  public static void install(NacosClients clients, Acknowledger acknowledger, SpringPhase phase) {
+    RemovalWatcher watcher = new RemovalWatcher(clients, acknowledger);
+    NotifyCenter.registerSubscriber(watcher);
+    phase.onDestroy(() -> NotifyCenter.deregisterSubscriber(watcher));
   }
 
   @Override
   public void onEvent(InstancesChangeEvent event) {
+    Safely.run("follow a change in Nacos", () -> compare(event));
+  }
+
+  private void compare(InstancesChangeEvent event) {
     // A 1.x client names the service "group@@name".
     String name = event.getServiceName();
     String service = NamingUtils.getServiceName(name);
     String group = name.equals(service) ? event.getGroupName() : NamingUtils.getGroupName(name);
+    NacosClient client = clients.senderOf(event);
 
     List<Instance> current = new ArrayList<>(event.getHosts());
-    List<Instance> previous = previousLists.put(Arrays.asList(group, service, event.getClusters()), current);
+    List<Instance> previous = previousLists.put(Arrays.asList(client, group, service, event.getClusters()), current);
     List<Instance> removed = previous == null ? new ArrayList<>() : previous;
     Set<String> addresses = current.stream().map(Instance::toInetAddr).collect(Collectors.toSet());
     removed.removeIf(instance -> addresses.contains(instance.toInetAddr()));
-    acknowledger.onChange(group, service, removed);
+    acknowledger.onChange(client, group, service, removed);
   }
 
   @Override
@@ -58,10 +66,5 @@ final class RemovalWatcher extends Subscriber<InstancesChangeEvent>
   @Override
   public boolean scopeMatches(InstancesChangeEvent event) {
     return true;
-  }
-
-  @Override
-  public void destroy() {
-    NotifyCenter.deregisterSubscriber(this);
   }
 }

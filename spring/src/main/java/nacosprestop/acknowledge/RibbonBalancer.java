@@ -3,15 +3,23 @@ package nacosprestop.acknowledge;
 import com.netflix.loadbalancer.ILoadBalancer;
 import com.netflix.loadbalancer.ServerListUpdater;
 import java.util.stream.Stream;
+import org.springframework.cloud.netflix.ribbon.RibbonClientSpecification;
 import org.springframework.cloud.netflix.ribbon.SpringClientFactory;
 import org.springframework.context.ApplicationContext;
+import org.springframework.context.ConfigurableApplicationContext;
 
 /** Ribbon, under RestTemplate, Feign, Zuul or Hoxton's gateway. */
-final class RibbonBalancer implements Balancer {
+public final class RibbonBalancer implements Balancer {
   private final ApplicationContext context;
 
-  RibbonBalancer(ApplicationContext context) {
+  private RibbonBalancer(ApplicationContext context) {
     this.context = context;
+  }
+
+  public static Balancer install(ConfigurableApplicationContext context) {
+    context.getBeanFactory().registerSingleton(RibbonUpdater.class.getName(),
+        new RibbonClientSpecification("default.nacos-prestop", new Class<?>[] {RibbonUpdater.Installer.class}));
+    return new RibbonBalancer(context);
   }
 
   @Override

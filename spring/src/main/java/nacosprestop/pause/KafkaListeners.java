@@ -3,6 +3,7 @@ package nacosprestop.pause;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import nacosprestop.Safely;
 import org.springframework.beans.BeanWrapperImpl;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.context.ApplicationContext;
@@ -27,6 +28,10 @@ final class KafkaListeners extends Listeners implements SmartLifecycle {
    */
   @Override
   public void start() {
+    Safely.run("prepare the Kafka listeners", this::stopAfterCurrentRecord);
+  }
+
+  private void stopAfterCurrentRecord() {
     for (Lifecycle container : containers()) {
       BeanWrapperImpl properties = new BeanWrapperImpl(container);
       if (properties.isWritableProperty(STOP_IMMEDIATE) && !mayAutoCommit(container)) {

@@ -8,9 +8,11 @@ import java.util.List;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.beans.factory.annotation.Value;
+import org.springframework.boot.ApplicationRunner;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.cloud.client.discovery.event.InstanceRegisteredEvent;
+import org.springframework.context.annotation.Bean;
 import org.springframework.context.event.EventListener;
 import org.springframework.core.task.TaskExecutor;
 import org.springframework.scheduling.annotation.EnableScheduling;
@@ -47,6 +49,12 @@ public class App {
   public static void main(String[] args) {
     SpringApplication.run(App.class, args);
     report("ready");
+  }
+
+  /** Stands for a warm-up. */
+  @Bean
+  ApplicationRunner runner(@Value("${lab.runner-ms:0}") long ms) {
+    return arguments -> work("runner", ms);
   }
 
   @EventListener(InstanceRegisteredEvent.class)

@@ -1,0 +1,6 @@
+package lab;
+
+public interface Greeter {
+  /** Answers with the provider's address. */
+  String hello();
+}

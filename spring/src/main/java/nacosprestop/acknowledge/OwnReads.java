@@ -1,0 +1,69 @@
+package nacosprestop.acknowledge;
+
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import org.apache.commons.logging.LogFactory;
+import org.springframework.core.env.Environment;
+
+/** The services whose instances the app's own code has read. It may keep them anywhere, so nobody can vouch for it. */
+public final class OwnReads {
+  static final String[] LOCATOR_SETTINGS = {
+    "spring.cloud.gateway.discovery.locator.", "spring.cloud.gateway.server.webflux.discovery.locator."
+  };
+  private static final String LOCATOR = "org.springframework.cloud.gateway.discovery.";
+  /** These only pass a read on. Whoever called them is the reader. */
+  private static final String[] PASSING_ON = {
+    "nacosprestop.", "org.springframework.aop.", "java.lang.reflect.", "jdk.internal.reflect.", "sun.reflect.",
+    "com.sun.proxy.", "jdk.proxy", "org.springframework.cglib.", "org.springframework.cloud.client.discovery.composite.",
+    "com.alibaba.cloud.nacos.NacosDiscoveryProperties", "com.alibaba.cloud.nacos.discovery.NacosServiceDiscovery",
+    "com.alibaba.cloud.nacos.discovery.NacosDiscoveryClient"
+  };
+  /** These keep no list, or keep it where a Balancer looks. */
+  private static final String[] STOCK = {
+    "com.alibaba.cloud.nacos.", "org.springframework.cloud.loadbalancer.core.DiscoveryClientServiceInstance"
+  };
+
+  private final Set<String> services = ConcurrentHashMap.newKeySet();
+  private final Environment settings;
+
+  public OwnReads(Environment settings) {
+    this.settings = settings;
+  }
+
+  /** Whether the running call was made by a stock part of Spring Cloud. */
+  public boolean isStockCall() {
+    for (StackTraceElement frame : new Throwable().getStackTrace()) {
+      String name = frame.getClassName();
+      if (!startsWithAny(name, PASSING_ON) && !name.contains("CGLIB$$")) {
+        return startsWithAny(name, STOCK) || name.startsWith(LOCATOR) && locatorUsesBalancer();
+      }
+    }
+    return false;
+  }
+
+  public void add(String service, String reader) {
+    if (service != null && services.add(service)) {
+      LogFactory.getLog(OwnReads.class).info(
+          "The instances of " + service + " are read by " + reader + ", so their removal will not be acknowledged");
+    }
+  }
+
+  boolean has(String service) {
+    return services.contains(service);
+  }
+
+  /** With another expression, the gateway's routes may hold an instance's own address. */
+  private boolean locatorUsesBalancer() {
+    return Stream.of(LOCATOR_SETTINGS).allMatch(prefix -> settings.getProperty(prefix + "url-expression", "'lb:").startsWith("'lb:"));
+  }
+
+  private static boolean startsWithAny(String name, String[] prefixes) {
+    for (String prefix : prefixes) {
+      if (name.startsWith(prefix)) {
+        return true;
+      }
+    }
+    return false;
+  }
+}

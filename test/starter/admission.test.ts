@@ -1,0 +1,106 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { sendOk } from '../../lab/http.ts';
+import { buildApp } from '../../lab/java-build.ts';
+import { APP_PORT } from '../../lab/java.ts';
+import { createPod } from '../../lab/network.ts';
+import { until } from '../../lab/wait.ts';
+import * as lab from './scene.ts';
+
+const { operator, outFor, SERVING, STOPPING } = lab;
+/** Long enough for a wrong registration or withdrawal to show in Nacos. */
+const SHOWN_MS = 2500;
+const [ownCode] = await buildApp('own-code');
+
+function watch(service: string, { ip }: { ip: string }) {
+  const instance = { service, ip, port: APP_PORT };
+  return {
+    instance,
+    untilIn: () => until(`${service} to be listed`, () => operator.isVisible(instance)),
+    // Gone, and not just disabled.
+    untilOut: () => until(`${service} to be gone`, async () => !(await operator.find(instance))),
+    async expectToStayOut() {
+      await sleep(SHOWN_MS);
+      expect(await operator.isVisible(instance)).toBe(false);
+    },
+  };
+}
+
+test.concurrent('with no sidecar, an app registers once its runners have returned', async (context) => {
+  const scene = lab.scene(context);
+  const pod = createPod();
+  let firstSeenAt = 0;
+  await (
+    await scene.connect()
+  ).subscribe({ service: 'warming' }, (hosts) => {
+    if (hosts.length > 0) firstSeenAt ||= Date.now();
+  });
+  const app = await scene.attached('provider', {
+    name: 'warming',
+    pod,
+    properties: { 'lab.runner-ms': 3000 },
+  });
+  await until('a subscriber to see it', () => firstSeenAt);
+  expect(firstSeenAt).toBeGreaterThanOrEqual(app.times('runner-finished')[0]);
+
+  // The hook counts even though no sidecar answers.
+  await writeFile(join(app.folder, 'hook'), '');
+  await watch('warming', pod).untilOut();
+  await app.child.waitForLine('This pod is stopping');
+});
+
+test.concurrent('a runner that never returns keeps the app out only for a time', async (context) => {
+  const properties = { 'lab.runner-ms': 3_600_000, 'nacos-prestop.runner-wait': '4s' };
+  const app = await lab
+    .scene(context)
+    .attached('provider', { name: 'endless', properties, startedAt: '@runner-started' });
+  await watch('endless', app.pod).untilIn();
+  expect(app.child.output).toContain('perhaps because a runner never returns');
+  expect(await app.told()).toMatchObject({ ready: true });
+});
+
+test.concurrent('an app is in Nacos while it is admitted, and overrules nobody', async (context) => {
+  const scene = lab.scene(context);
+  const pod = createPod();
+  const own = watch('gated', pod);
+  const extra = watch('gated-extra', pod);
+  let sidecar = await scene.scriptedSidecar(pod, outFor('starting'));
+  const app = await scene.attached('provider', {
+    name: 'gated',
+    services: ['gated-extra'],
+    pod,
+    jars: [ownCode],
+  });
+  await own.expectToStayOut();
+
+  // A sidecar that dies while the app starts does not keep it out.
+  await sidecar.child.stop('SIGKILL');
+  await Promise.all([own.untilIn(), extra.untilIn()]);
+
+  // Any other last answer stays in force.
+  sidecar = await scene.scriptedSidecar(pod, outFor('offline'));
+  await Promise.all([own.untilOut(), extra.untilOut()]);
+  await sidecar.child.stop('SIGKILL');
+  await sleep(SHOWN_MS);
+  await own.expectToStayOut();
+  sidecar = await scene.scriptedSidecar(pod, SERVING);
+  await Promise.all([own.untilIn(), extra.untilIn()]);
+
+  // Nacos would forget the operator's disable of an instance that had left.
+  await operator.disable(own.instance);
+  await own.expectToStayOut();
+  await sidecar.say(STOPPING);
+  await extra.untilOut();
+  expect(await operator.find(own.instance)).toMatchObject({ enabled: false });
+  await operator.enable(own.instance);
+  await own.untilOut();
+
+  await sendOk(`${app.url}/own/deregister`);
+  await sidecar.say(SERVING);
+  await extra.untilIn();
+  await own.expectToStayOut();
+  expect((await app.told()).services.map(({ service }) => service)).toEqual(['gated-extra']);
+  expect(lab.complaintsOf(app)).toEqual([]);
+});
