@@ -40,10 +40,13 @@ async function start(namespace: Namespace, name: string, manifest: string | Prom
   return (await namespace.readyPods(name, 1))[0];
 }
 
+const allLoads: Load[] = [];
+afterAll(async () => void (await Promise.all(allLoads.map((load) => load.stop()))));
+
 async function loadFrom(callers, service: string, provider, perSecond: number): Promise<Load[]> {
   await Promise.all(callers.map((caller) => reach(caller, service, provider)));
   const loads = callers.map((caller) => startLoad(perSecond, () => call(caller, service)));
-  onTestFinished(async () => void (await Promise.all(loads.map((load) => load.stop()))));
+  allLoads.push(...loads);
   return loads;
 }
 
@@ -129,7 +132,7 @@ describe('with Ribbon on JDK 8, LoadBalancer and the gateway', () => {
       for (const report of reports) {
         const waitedFor = report.callers.map(({ address, source }) => [address, source]);
         expect(Object.fromEntries(waitedFor), JSON.stringify(report)).toEqual(
-          Object.fromEntries(callers.map((caller) => [ipOf(caller), 'acknowledged'])),
+          Object.fromEntries(callers.map((caller) => [ipOf(caller), 'ack'])),
         );
       }
       await expectNoOverride(nacos, { service: name, ip: ipOf(first), port: APP_PORT });
