@@ -18,6 +18,7 @@ import { Sidecar } from '../sidecar/sidecar.ts';
 import type { Log, Policy, Registry } from '../model/ports.ts';
 import { overdueMs } from '../model/grace-period.ts';
 import { Aliases } from '../nacos/aliases.ts';
+import { fillSharedDir } from '../shared-dir/fill.ts';
 import { FileNotebook, notesPath } from '../shared-dir/notebook.ts';
 import { ProbeSources } from '../traffic/probe-sources.ts';
 import { HttpNeighbours } from '../server/neighbours.ts';
@@ -44,6 +45,7 @@ export function command(): Command {
 
 async function serve(settings: Settings): Promise<void> {
   const policy = policyOf(settings);
+  if (settings.sharedDir !== undefined) fillSharedDir(settings.sharedDir, settings);
   const log = await createLog(settings.logLevel);
   const metrics = new Metrics();
   const { hostIp = [], ignorePeers = [] } = settings;
