@@ -18,7 +18,7 @@ import { Sidecar } from '../sidecar/sidecar.ts';
 import type { Log, Policy, Registry } from '../model/ports.ts';
 import { overdueMs } from '../model/grace-period.ts';
 import { Aliases } from '../nacos/aliases.ts';
-import { fillSharedDir } from '../shared-dir/fill.ts';
+import { fillSharedDir, noteRelease } from '../shared-dir/fill.ts';
 import { FileNotebook, notesPath } from '../shared-dir/notebook.ts';
 import { ProbeSources } from '../traffic/probe-sources.ts';
 import { HttpNeighbours } from '../server/neighbours.ts';
@@ -82,7 +82,7 @@ async function serve(settings: Settings): Promise<void> {
   port = await listen(createSidecarServer(routes, trust, log), settings.listen);
 
   process.on('exit', () => traffic.stop());
-  handleSignals(sidecar, log);
+  handleSignals(sidecar, settings.sharedDir, log);
   log.info({ port, addresses: policy.addresses }, 'listening');
   traffic.start();
   sidecar.start();
@@ -127,7 +127,7 @@ async function listen(server: Server, { host, port }: Endpoint): Promise<number>
   return (server.address() as AddressInfo).port;
 }
 
-function handleSignals(sidecar: Sidecar, log: Log): void {
+function handleSignals(sidecar: Sidecar, sharedDir: string | undefined, log: Log): void {
   let isStopping = false;
   function stop(signal: NodeJS.Signals): void {
     // A second Ctrl-C is a person who will not wait. A second SIGTERM is not.
@@ -137,6 +137,7 @@ function handleSignals(sidecar: Sidecar, log: Log): void {
     log.info({ signal }, `${signal}: exiting once the app no longer needs the sidecar`);
     void sidecar
       .terminate()
+      .then(() => sharedDir && noteRelease(sharedDir))
       .then(() => clock.sleep(FLUSH_MS))
       .then(() => process.exit(0));
   }

@@ -12,6 +12,7 @@ import type { Settings } from '../settings/settings.ts';
 /** Only the image has this folder, beside dist/. */
 const PROGRAMS = fileURLToPath(new URL('../for-the-app', import.meta.url));
 const TOKEN_BYTES = 24;
+const RELEASED = 'released';
 
 /** Leaves alone what is already right, since a restarted sidecar does this under a running app. */
 export function fillSharedDir(dir: string, settings: Settings, programs: string = PROGRAMS): void {
@@ -20,6 +21,7 @@ export function fillSharedDir(dir: string, settings: Settings, programs: string 
     for (const name of fs.existsSync(programs) ? fs.readdirSync(programs) : []) {
       copyProgram(join(programs, name), join(dir, name));
     }
+    fs.rmSync(join(dir, RELEASED), { force: true });
     writeToken(resolve(dir, 'token'), settings);
     writeText(join(dir, 'sidecar.properties'), propertiesOf(settings));
   } catch (error) {
@@ -28,6 +30,15 @@ export function fillSharedDir(dir: string, settings: Settings, programs: string 
     throw new UsageError(
       `--shared-dir ${JSON.stringify(dir)} cannot be filled (${code}): mount a writable volume of 16 MiB or more there`,
     );
+  }
+}
+
+/** A classic sidecar may finish and exit before the hook has started. The helper must not take that for a crash. */
+export function noteRelease(dir: string): void {
+  try {
+    writeText(join(dir, RELEASED), '');
+  } catch {
+    // The helper then waits, which loses nothing.
   }
 }
 

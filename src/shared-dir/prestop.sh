@@ -31,6 +31,8 @@ while
   read_clock
   [ $((now - started)) -lt $((holdSeconds * 100)) ]
 do
+  # The sidecar had its own SIGTERM first, and has finished.
+  if [ -e "$dir/released" ]; then exit 0; fi
   seconds_left=$(((started + deadlineSeconds * 100 - now + 10) / 100))
   if [ "$seconds_left" -gt 0 ] && ask_sidecar "$seconds_left"; then
     printf '%s\n' "$answer"

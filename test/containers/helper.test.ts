@@ -9,7 +9,7 @@ import { command, ROOT } from '../../lab/containers/command.ts';
 import { TOOLS } from '../../lab/containers/engines.ts';
 import { listen } from '../../lab/ports.ts';
 import { readSettings } from '../../src/settings/settings.ts';
-import { fillSharedDir } from '../../src/shared-dir/fill.ts';
+import { fillSharedDir, noteRelease } from '../../src/shared-dir/fill.ts';
 
 const REPORT = '{"outcome":"clean"}';
 /** These leave 4 s until the deadline. */
@@ -81,6 +81,15 @@ test.concurrent('it takes the answer of a sidecar that has come back', async (co
     setTimeout(() => server.listen(port, '127.0.0.1'), 1000);
   });
   expect(await hook()).toMatchObject({ code: 0, stdout: `${REPORT}\n` });
+});
+
+test.concurrent('it does not wait for a sidecar that has finished, unless another has started since', async (context) => {
+  const { dir, server, fill, hook } = await pod(context, () => {}, SHORT);
+  server.close();
+  noteRelease(dir);
+  expect(await hook()).toMatchObject({ code: 0, stderr: '' });
+  fill();
+  expect((await hook()).stderr).toContain('gave no answer');
 });
 
 test.concurrent.for<[string, RequestListener]>([
