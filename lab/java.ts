@@ -10,7 +10,7 @@ export const APP_PORT = 8080;
 
 const ON_JDK_8 = ['ribbon', 'dubbo-boot2'];
 
-const LEAN_JVM = [
+export const LEAN_JVM = [
   '-XX:TieredStopAtLevel=1',
   '-XX:+UseSerialGC',
   '-XX:-UsePerfData',

@@ -12,7 +12,7 @@ import * as lab from './scene.ts';
 const { operator, outFor, SERVING, STOPPING } = lab;
 /** Long enough for a wrong registration or withdrawal to show in Nacos. */
 const SHOWN_MS = 2500;
-const [ownCode] = await buildApp('own-code');
+const jars = await buildApp('own-code');
 
 function watch(service: string, { ip }: { ip: string }) {
   const instance = { service, ip, port: APP_PORT };
@@ -52,10 +52,12 @@ test.concurrent('with no sidecar, an app registers once its runners have returne
 });
 
 test.concurrent('a runner that never returns keeps the app out only for a time', async (context) => {
-  const properties = { 'lab.runner-ms': 3_600_000, 'nacos-prestop.runner-wait': '4s' };
+  const properties = { 'lab.runner-ms': 3_600_000, 'nacos-prestop.runner-wait': '10s' };
   const app = await lab
     .scene(context)
-    .attached('provider', { name: 'endless', properties, startedAt: '@runner-started' });
+    .attached('provider', { name: 'endless', jars, properties, startedAt: '@runner-started' });
+  // Its start-up code finds the app itself, as it would without the starter.
+  expect(await sendOk(`${app.url}/own/discovery-client/endless`)).toBe('1');
   await watch('endless', app.pod).untilIn();
   expect(app.child.output).toContain('perhaps because a runner never returns');
   expect(await app.told()).toMatchObject({ ready: true });
@@ -71,7 +73,7 @@ test.concurrent('an app is in Nacos while it is admitted, and overrules nobody',
     name: 'gated',
     services: ['gated-extra'],
     pod,
-    jars: [ownCode],
+    jars,
   });
   await own.expectToStayOut();
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { startLoad } from '../../lab/load.ts';
-import { configure, createPod, nodeIp } from '../../lab/network.ts';
+import { configure, createPod } from '../../lab/network.ts';
 import { call, reach } from '../../lab/rollout.ts';
 import { until } from '../../lab/wait.ts';
 import { expectObservers } from './observers.ts';
@@ -82,7 +82,7 @@ test.concurrent(
     const consumer = await scene.app('dubbo', { name: 'told-consumer' });
     await reach(consumer, 'told', provider);
     await reach(consumer, 'told', sibling);
-    configure(consumer.pod, [`rule add to ${nodeIp()} ipproto tcp dport 9848 blackhole`]);
+    configure({ enter: [] }, [`rule add to ${consumer.pod.ip} ipproto tcp sport 9848 blackhole`]);
 
     await sidecar.say(lab.STOPPING);
     await until('twenty calls that all reach the sibling', async () => {

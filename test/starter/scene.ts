@@ -5,7 +5,7 @@ import { GrpcClient } from '../../lab/clients/grpc.ts';
 import type { Instance } from '../../lab/clients/naming.ts';
 import { sendOk } from '../../lab/http.ts';
 import { attachStarter, type Attachment } from '../../lab/java-starter.ts';
-import { APP_PORT, type AppOptions } from '../../lab/java.ts';
+import { APP_PORT, LEAN_JVM, type AppOptions } from '../../lab/java.ts';
 import { createPod, nodeIp, type Pod } from '../../lab/network.ts';
 import { Child } from '../../lab/process.ts';
 import { until } from '../../lab/wait.ts';
@@ -45,6 +45,9 @@ export async function publishConfig(name: string, lines: string[]) {
   );
   await until(`${name} to be served`, () => operator.api.text('GET', '/v1/cs/configs', config));
 }
+
+// The verifier loads classes that the code names, so without it a missing library could go unnoticed.
+const VERIFYING_JVM = LEAN_JVM.filter((option) => !option.includes('BytecodeVerification'));
 
 export type Scene = ReturnType<typeof scene>;
 
@@ -86,7 +89,12 @@ export function scene(context: TestContext) {
     /** An app with the starter attached, as `inject` does it. */
     async attached(app: string, options: Omit<AppOptions, 'nacos'> & { starter?: Attachment } = {}) {
       const { starter = await attachStarter(), env, ...rest } = options;
-      return { ...(await spring.app(app, { ...rest, env: { ...starter.env, ...env } })), ...starter };
+      const started = await spring.app(app, {
+        jvmOptions: VERIFYING_JVM,
+        ...rest,
+        env: { ...starter.env, ...env },
+      });
+      return { ...started, ...starter };
     },
 
     /** Answers GET /state in a pod with whatever the test last said. */

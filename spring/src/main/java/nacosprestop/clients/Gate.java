@@ -1,6 +1,9 @@
 package nacosprestop.clients;
 
+import com.alibaba.nacos.api.common.Constants;
 import com.alibaba.nacos.api.naming.NamingService;
+import com.alibaba.nacos.api.naming.pojo.Instance;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
@@ -58,6 +61,18 @@ final class Gate {
     if (!isKnownToBeOut) {
       call.proceed();
     }
+  }
+
+  /** Start-up code may call the app's own service, or look for itself in it. It finds itself, as it would without the gate. */
+  List<?> withOwn(List<?> listed, Object[] query) {
+    Object group = query.length > 1 && query[1] instanceof String ? query[1] : Constants.DEFAULT_GROUP;
+    List<Object> all = new ArrayList<>(listed);
+    for (Registration own : wanted) {
+      if (own.service.equals(query[0]) && own.group.equals(group) && listed.stream().noneMatch(each -> own.hasAddressOf((Instance) each))) {
+        own.instances.stream().filter(Instance::isEnabled).forEach(all::add);
+      }
+    }
+    return all;
   }
 
   /** Makes Nacos agree with the admission. False if that is to be tried again. */

@@ -3,6 +3,7 @@ package nacosprestop.clients;
 import com.alibaba.nacos.api.naming.NamingService;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
+import java.util.List;
 import java.util.Map;
 import java.util.function.BiPredicate;
 import java.util.function.BooleanSupplier;
@@ -41,9 +42,11 @@ public final class NacosClient {
   final Object notifier;
   volatile boolean hasRegistered;
   private final Use use;
+  private final BooleanSupplier isReady;
   private final Runnable onChange;
 
-  NacosClient(NamingService real, Use use, BooleanSupplier isOpen, Runnable onChange) {
+  NacosClient(NamingService real, Use use, BooleanSupplier isReady, BooleanSupplier isOpen, Runnable onChange) {
+    this.isReady = isReady;
     this.real = real;
     this.use = use;
     this.onChange = onChange;
@@ -63,6 +66,9 @@ public final class NacosClient {
       case "deregisterInstance":
       case "batchDeregisterInstance":
         return change(arguments, call, false);
+      case "getAllInstances":
+      case "selectInstances":
+        return isReady.getAsBoolean() ? call.proceed() : gate.withOwn((List<?>) call.proceed(), arguments);
       case "shutDown":
         gate.wanted.clear();
         onChange.run();

@@ -46,7 +46,7 @@ public final class NacosClients {
   }
 
   public NacosClient follow(NamingService real, NacosClient.Use use) {
-    NacosClient client = new NacosClient(real, use, admission.admitted::isOn, () -> Safely.run("note a registration", () -> {
+    NacosClient client = new NacosClient(real, use, phase::isReady, admission.admitted::isOn, () -> Safely.run("note a registration", () -> {
       phase.limitTheWait();
       report();
     }));

@@ -10,6 +10,7 @@ import org.apache.dubbo.remoting.Channel;
 import org.apache.dubbo.remoting.RemotingException;
 import org.apache.dubbo.remoting.exchange.Request;
 import org.apache.dubbo.rpc.Protocol;
+import org.apache.dubbo.rpc.protocol.dubbo.DubboProtocol;
 import org.springframework.util.ClassUtils;
 
 /** Tells the consumers that are connected to a stopping provider to call others, as Dubbo does at its own shutdown. */
@@ -34,9 +35,9 @@ public final class ReadOnlyNotice {
     if (!admission.leaving.isOn() || admission.isOver()) {
       return;
     }
-    Protocol dubbo = ExtensionLoader.getExtensionLoader(Protocol.class).getLoadedExtension("dubbo");
-    if (dubbo != null) {
-      dubbo.getServers().forEach(server -> told.addAll(server.getRemotingServer().getChannels()));
+    if (ExtensionLoader.getExtensionLoader(Protocol.class).getLoadedExtension("dubbo") != null) {
+      // Not through the extension: one of its wrappers in Dubbo 3 hides the servers.
+      DubboProtocol.getDubboProtocol().getServers().forEach(server -> told.addAll(server.getRemotingServer().getChannels()));
     }
     told.forEach(channel -> send(channel, "R"));
   }

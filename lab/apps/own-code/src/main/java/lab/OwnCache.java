@@ -1,9 +1,12 @@
 package lab;
 
+import java.lang.reflect.Method;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.aop.support.DefaultPointcutAdvisor;
+import org.springframework.aop.support.DynamicMethodMatcherPointcut;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.stereotype.Component;
 
@@ -16,11 +19,16 @@ public class OwnCache implements BeanPostProcessor {
   public Object postProcessAfterInitialization(Object bean, String name) {
     if (!name.equals("nacosDiscoveryClient")) return bean;
     ProxyFactory proxy = new ProxyFactory(bean);
-    proxy.addAdvice((MethodInterceptor) call -> {
+    DynamicMethodMatcherPointcut cached = new DynamicMethodMatcherPointcut() {
+      @Override
+      public boolean matches(Method method, Class<?> type, Object... arguments) {
+        return method.getName().equals("getInstances") && arguments[0].equals("cached");
+      }
+    };
+    proxy.addAdvisor(new DefaultPointcutAdvisor(cached, (MethodInterceptor) call -> {
       Object answer = call.proceed();
-      boolean isCached = call.getMethod().getName().equals("getInstances") && call.getArguments()[0].equals("cached");
-      return isCached ? lists.computeIfAbsent("cached", service -> answer) : answer;
-    });
+      return lists.computeIfAbsent("cached", service -> answer);
+    }));
     return proxy.getProxy();
   }
 }
