@@ -46,6 +46,8 @@ test.concurrent.for([
     const expected = (service: string) => (/-(watched|stock)$/.test(service) ? 'ack' : 'setting');
     expect(sources).toEqual([name, ...called].map((service) => [service, expected(service)]));
 
+    expect(caller.child.output).toContain(`${app}-${ways[0]} are read by lab.OwnCode`);
+
     // A failed acknowledgement disturbs nothing.
     const service = `${app}-no-sidecar`;
     const alone = await scene.provider([service]);

@@ -33,20 +33,32 @@ public final class OwnReads {
 
   /** Whether the running call was made by a stock part of Spring Cloud. */
   public boolean isStockCall() {
-    for (StackTraceElement frame : new Throwable().getStackTrace()) {
-      String name = frame.getClassName();
-      if (!startsWithAny(name, PASSING_ON) && !name.contains("CGLIB$$")) {
-        return startsWithAny(name, STOCK) || name.startsWith(LOCATOR) && locatorUsesBalancer();
-      }
-    }
-    return false;
+    String reader = reader();
+    return startsWithAny(reader, STOCK) || reader.startsWith(LOCATOR) && locatorUsesBalancer();
   }
 
-  public void add(String service, String reader) {
-    if (service != null && services.add(service)) {
+  /** Notes that the running call reads this service. */
+  public void add(String service) {
+    if (service != null && !has(service)) {
+      add(service, reader());
+    }
+  }
+
+  void add(String service, String reader) {
+    if (services.add(service)) {
       LogFactory.getLog(OwnReads.class).info(
           "The instances of " + service + " are read by " + reader + ", so their removal will not be acknowledged");
     }
+  }
+
+  private static String reader() {
+    for (StackTraceElement frame : new Throwable().getStackTrace()) {
+      String name = frame.getClassName();
+      if (!startsWithAny(name, PASSING_ON) && !name.contains("CGLIB$$")) {
+        return name;
+      }
+    }
+    return "unknown code";
   }
 
   boolean has(String service) {

@@ -18,7 +18,6 @@ public class CloudClients extends NacosServiceManager {
   private static final String REACTIVE_CLIENT = "com.alibaba.cloud.nacos.discovery.reactive.NacosReactiveDiscoveryClient";
   private static final String SHUTDOWN_SLEEP = "gracefulShutdownWaitTime";
   private static final Integer DEFAULT_SHUTDOWN_SLEEP_MS = 10_000;
-  private static final String APP = "the app's own code";
 
   private final NacosClients clients;
   private final OwnReads ownReads;
@@ -87,7 +86,7 @@ public class CloudClients extends NacosServiceManager {
     return Proxies.ofSameClass(client.real, call -> {
       String method = call.getMethod().getName();
       if (method.equals("getAllInstances") || method.startsWith("select") || method.equals("subscribe")) {
-        ownReads.add((String) call.getArguments()[0], APP);
+        ownReads.add((String) call.getArguments()[0]);
       }
       return client.invoke(call.getMethod(), call.getArguments());
     });
@@ -97,7 +96,7 @@ public class CloudClients extends NacosServiceManager {
   private Object watchReactive(Object discoveryClient) {
     return Proxies.ofSameClass(discoveryClient, call -> {
       if (call.getMethod().getName().equals("getInstances") && !ownReads.isStockCall()) {
-        ownReads.add((String) call.getArguments()[0], APP);
+        ownReads.add((String) call.getArguments()[0]);
       }
       return call.proceed();
     });
