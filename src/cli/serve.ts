@@ -1,28 +1,28 @@
 import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { hostname } from 'node:os';
 import { Command } from 'commander';
 import { canonicalIp } from '../address.ts';
 import { systemClock as clock } from '../clock.ts';
 import { messageOf } from '../errors.ts';
-import { Discovery } from '../nacos/discovery.ts';
-import { newMarker } from '../nacos/marker.ts';
-import { NacosRegistry } from '../nacos/registry.ts';
-import { servicesIn } from '../nacos/scope.ts';
 import { UsageError, type Endpoint } from '../settings/parse.ts';
 import { Metrics } from '../server/metrics.ts';
 import { routesFor } from '../server/routes.ts';
 import { createSidecarServer } from '../server/server.ts';
 import { defaultGateways, Trust } from '../server/trust.ts';
-import { Lifecycle } from '../shutdown/lifecycle.ts';
-import type { Log, Policy, Registry } from '../model/ports.ts';
-import { overdueMs } from '../shutdown/release.ts';
-import { askCallerOn } from '../traffic/ask-caller.ts';
+import { Sidecar } from '../sidecar/sidecar.ts';
+import type { Log } from '../model/ports.ts';
+import { FileNotebook } from '../shared-dir/notebook.ts';
+import { ProbeSources } from '../traffic/probe-sources.ts';
+import { HttpNeighbours } from '../server/neighbours.ts';
 import { SocketTraffic } from '../traffic/traffic.ts';
 import { appOf } from '../settings/app.ts';
+import { GRPC_PORT_OFFSET, Locator } from '../nacos/locator.ts';
+import { appReportIn } from '../shared-dir/app-file.ts';
+import { Outgoing } from '../traffic/outgoing.ts';
+import { registryOf } from './serve-registry.ts';
 import { createLog } from './log.ts';
-import { clusterOf, scopeOf } from '../settings/nacos.ts';
+import { targetOf } from '../settings/nacos.ts';
 import { policyOf } from '../settings/policy.ts';
 import { secretOf } from '../settings/secrets.ts';
 import { optionFor, readSettings, SETTING_NAMES, type Flags, type Settings } from '../settings/settings.ts';
@@ -43,51 +43,57 @@ async function serve(settings: Settings): Promise<void> {
   const policy = policyOf(settings);
   const log = await createLog(settings.logLevel);
   const metrics = new Metrics();
-  const { hostIp = [], ignorePeers = [] } = settings;
+  const { hostIp = [], ignorePeers = [], sharedDir } = settings;
   const hostAndGateways = [...hostIp, ...defaultGateways()];
   // On a shared address the gateway is a router, with real callers behind it and no kubelet.
   const nodeAddresses = policy.isShared ? hostIp : hostAndGateways;
   let { port } = settings.listen;
 
   const ownPort = (): number => port;
-  const traffic = new SocketTraffic({ policy, nodeAddresses, ignorePeers, ownPort, clock, log });
-  const app = appOf(settings, ({ localAddress = '', localPort = 0 }) => {
+  const sources = new ProbeSources(policy, nodeAddresses, settings.probes?.all);
+  const appReport = sharedDir === undefined ? () => undefined : appReportIn(sharedDir, log);
+  const outgoing: Outgoing = new Outgoing(
+    () => locator.target.servers.map((server) => Number(server.port) + GRPC_PORT_OFFSET),
+    ownPort,
+  );
+  const clues = { given: targetOf(settings), appReport, connections: () => outgoing.likelyNacos };
+  const locator = new Locator(clues, clock, log);
+  const traffic = new SocketTraffic({ policy, sources, outgoing, ignorePeers, ownPort, clock, log });
+  const app = appOf(settings, policy, appReport, ({ localAddress = '', localPort = 0 }) => {
     traffic.excludeOwn(canonicalIp(localAddress) ?? '', localPort);
   });
-  const registry = registryOf(settings, policy, traffic, metrics);
-  const askCaller = askCallerOn(ownPort, [...policy.addresses, ...nodeAddresses]);
-  const world = { policy, clock, registry, traffic, app, askCaller, log };
-  const lifecycle = new Lifecycle(world, (report) => metrics.countShutdown(report));
+  const registry = registryOf(settings, {
+    policy,
+    locator,
+    appReport,
+    listeningPorts: () => [...(traffic.listeners(Infinity)?.keys() ?? [])],
+    onError: (error) => metrics.countError(error),
+  });
+  const neighbours = new HttpNeighbours(ownPort, policy.addresses);
+  const owner = [policy.podName, policy.addresses[0], port, policy.appPorts[0]].filter(Boolean).join('-');
+  const notebook = new FileNotebook(sharedDir, owner, log);
+  const world = { policy, clock, registry, traffic, app, neighbours, notebook, log };
+  const sidecar = new Sidecar(world, (report) => metrics.countShutdown(report));
 
   const trust = new Trust({
     nodeAddresses: hostAndGateways,
     ranges: settings.trust ?? [],
     token: secretOf(settings, 'token'),
   });
-  port = await listen(
-    createSidecarServer(routesFor(lifecycle, metrics, settings.ownCache), trust, log),
-    settings.listen,
-  );
+  const routes = routesFor(sidecar, metrics, {
+    ownCacheMs: settings.ownCache,
+    isShared: policy.isShared,
+    ownId: neighbours.id,
+    appReport,
+    onProbe: (source) => sources.noteKubelet(source),
+  });
+  port = await listen(createSidecarServer(routes, trust, log), settings.listen);
 
   process.on('exit', () => traffic.stop());
-  handleSignals(lifecycle, log);
+  handleSignals(sidecar, log);
   log.info({ port, addresses: policy.addresses }, 'listening');
   traffic.start();
-  lifecycle.start();
-}
-
-function registryOf(settings: Settings, policy: Policy, traffic: SocketTraffic, metrics: Metrics): Registry {
-  const { addresses, appPorts, isShared } = policy;
-  const scope = { ...scopeOf(settings), addresses, ports: isShared ? appPorts : undefined };
-  // With no namespace given, a refusal in the default one would say nothing about the app's.
-  const [expectedService] = scope.namespaces ? servicesIn(scope, scope.services ?? ['nacos-prestop']) : [];
-  return new NacosRegistry({
-    cluster: clusterOf(settings, (error) => metrics.countError(error)),
-    discovery: new Discovery(scope, () => (appPorts.length > 0 ? appPorts : traffic.listeningPorts), clock),
-    newMarker: () => newMarker(hostname(), overdueMs(policy)),
-    expectedService,
-    clock,
-  });
+  sidecar.start();
 }
 
 async function listen(server: Server, { host, port }: Endpoint): Promise<number> {
@@ -102,7 +108,7 @@ async function listen(server: Server, { host, port }: Endpoint): Promise<number>
   return (server.address() as AddressInfo).port;
 }
 
-function handleSignals(lifecycle: Lifecycle, log: Log): void {
+function handleSignals(sidecar: Sidecar, log: Log): void {
   let isStopping = false;
   function stop(signal: NodeJS.Signals): void {
     // A second Ctrl-C is a person who will not wait. A second SIGTERM is not.
@@ -110,7 +116,7 @@ function handleSignals(lifecycle: Lifecycle, log: Log): void {
     if (isStopping) return;
     isStopping = true;
     log.info({ signal }, `${signal}: exiting once the app no longer needs the sidecar`);
-    void lifecycle
+    void sidecar
       .terminate()
       .then(() => clock.sleep(FLUSH_MS))
       .then(() => process.exit(0));

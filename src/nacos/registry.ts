@@ -1,10 +1,15 @@
 import type * as port from '../model/ports.ts';
-import type { Instance, Registration, ServiceId, Standing } from '../model/ports.ts';
-import { findIn, type Api, type Member } from './api.ts';
+import type { Batch, Instance, Registration, ServiceId, Standing } from '../model/ports.ts';
+import type { Aliases } from './aliases.ts';
+import { findEach, type Api, type Member } from './api.ts';
 import type { Answers, Cluster } from './cluster.ts';
 import type { Discovery } from './discovery.ts';
+import { withEmptyNamespace } from './empty-namespace.ts';
+import type { Locator } from './locator.ts';
 import { displacedKeys, markerOf, metadataToWrite, restored, type Marker } from './marker.ts';
 import type { Turn } from './node.ts';
+import { firstPermitted } from './permitted.ts';
+import { spellingsOfService } from './spelling.ts';
 import { readSubscribers } from './subscribers.ts';
 
 const MEMBERS_MAX_AGE_MS = 2_000;
@@ -12,8 +17,10 @@ const MEMBERS_MAX_AGE_MS = 2_000;
 export interface RegistryParts {
   readonly cluster: Cluster;
   readonly discovery: Discovery;
+  readonly aliases: Aliases;
+  readonly locator: Locator;
   readonly clock: port.Clock;
-  readonly newMarker: () => Marker;
+  readonly newMarker: (stamp: port.Stamp) => Marker;
   /** What to prove the permission on before anything is registered, if the settings say. */
   readonly expectedService?: ServiceId;
 }
@@ -34,12 +41,20 @@ export class NacosRegistry implements port.Registry {
     return this.versions[0];
   }
 
+  get isInUse(): boolean {
+    return this.parts.locator.isInUse;
+  }
+
   get pushesByUdp(): boolean {
     return this.versions.some((version) => !isAtLeast2(version));
   }
 
   get remembersDisables(): boolean {
     return this.versions.some(isAtLeast2);
+  }
+
+  get warnings(): string[] {
+    return this.parts.aliases.warnings;
   }
 
   paced(turn: Turn): port.Registry {
@@ -50,57 +65,53 @@ export class NacosRegistry implements port.Registry {
     return this.parts.cluster.refresh();
   }
 
-  discover(thorough: boolean): Promise<Registration[]> {
-    return this.any((api) => this.parts.discovery.find(api, thorough));
+  async discover(thorough: boolean): Promise<Registration[]> {
+    await Promise.all([this.parts.aliases.check(), this.parts.locator.search()]);
+    const effort = this.turn ? 'idle' : thorough ? 'thorough' : 'routine';
+    return this.any((api) => this.parts.discovery.find(api, effort));
   }
 
-  async look(registration: Registration): Promise<port.Sighting> {
-    const { values, doubt } = await this.all(async (api) => {
-      const view = await api.view(registration);
-      const isOther = ({ ip, port }: Instance): boolean =>
-        ip !== registration.ip || port !== registration.port;
-      return {
-        listed: findIn(view, registration),
-        hasOthers: view.some((each) => isOther(each) && each.healthy && each.weight > 0),
-      };
-    });
+  async look(batch: Batch): Promise<port.Sighting> {
+    const { values: views, doubt } = await this.all((api) => api.view(batch[0]));
+    const own = new Set(batch.map(({ ip, port }) => `${ip} ${port}`));
+    const others = views.flat().filter(({ ip, port }) => !own.has(`${ip} ${port}`));
     return {
-      listed: values.find(({ listed }) => listed)?.listed,
-      isLast: !values.some(({ hasOthers }) => hasOthers),
+      listed: findEach(views.flat(), batch),
+      siblings: [...new Set(others.map(({ ip }) => ip))],
+      usable: [...new Set(others.filter(({ healthy, weight }) => healthy && weight > 0).map(({ ip }) => ip))],
       doubt,
     };
   }
 
-  async inspect(registration: Registration): Promise<Standing> {
-    const { values } = await this.all((api) => api.detail(registration));
-    // While nodes disagree, the disable is what must not be forgotten.
-    const instance = values.find((each) => each?.enabled === false) ?? values.find(Boolean);
-    if (instance === undefined) return { kind: 'absent' };
-    // The console copies the marker when an operator enables. Left there, it would make their next disable ours.
-    if (markerOf(instance) !== undefined) return { kind: 'withdrawn', instance };
-    return { kind: instance.enabled ? 'enabled' : 'disabled', instance };
+  async inspect(batch: Batch): Promise<Standing[]> {
+    const { values } = await this.all(async (api) => findEach(await api.details(batch), batch));
+    return batch.map((_, index) => standingOf(values.map((instances) => instances[index])));
   }
 
   async subscribers(service: ServiceId): Promise<port.Subscribers> {
-    return readSubscribers(this.parts.cluster, service, await this.members(), this.turn);
+    const { rows, doubt } = await readSubscribers(
+      this.parts.cluster,
+      service,
+      await this.members(),
+      this.turn,
+    );
+    return { rows, doubt: doubt ?? this.parts.locator.doubt };
   }
 
-  async proveWrite(service: ServiceId | undefined = this.parts.expectedService): Promise<void> {
-    if (service) await this.any((api) => api.emptyWrite(service));
+  async proveWrite(service?: ServiceId): Promise<void> {
+    const { expectedService } = this.parts;
+    const candidates = service ? [service] : expectedService ? spellingsOfService(expectedService) : [];
+    if (candidates.length > 0)
+      await this.any((api) => firstPermitted(candidates, (each) => api.emptyWrite(each)));
   }
 
-  disable(instance: Instance): Promise<void> {
-    return this.writeDisable(instance, this.parts.newMarker());
+  disable(instance: Instance, stamp: port.Stamp): Promise<void> {
+    return this.writeDisable(instance, this.parts.newMarker(stamp));
   }
 
-  async keepMetadata(
-    before: Instance,
-    withdrawn: Instance,
-    wasRestarted: () => Promise<boolean>,
-  ): Promise<void> {
-    const keep = displacedKeys(before, withdrawn);
-    if (keep.length === 0 || (await wasRestarted())) return;
-    await this.writeDisable(before, { ...this.parts.newMarker(), keep });
+  async keepMetadata(before: Instance, withdrawn: Instance): Promise<void> {
+    const [keep, marker] = [displacedKeys(before, withdrawn), markerOf(withdrawn)];
+    if (keep.length > 0 && marker) await this.writeDisable(before, { ...marker, keep });
   }
 
   async enable(withdrawn: Instance): Promise<void> {
@@ -136,12 +147,29 @@ export class NacosRegistry implements port.Registry {
   }
 
   private any<T>(work: (api: Api) => Promise<T>): Promise<T> {
-    return this.parts.cluster.any(work, this.turn);
+    return this.parts.cluster.any((api) => work(this.extend(api)), this.turn);
   }
 
   private async all<T>(work: (api: Api) => Promise<T>): Promise<Answers<T>> {
-    return this.turn ? { values: [await this.any(work)] } : this.parts.cluster.all(work);
+    return this.turn
+      ? { values: [await this.any(work)] }
+      : this.parts.cluster.all((api) => work(this.extend(api)));
   }
+
+  private extend(api: Api): Api {
+    return withEmptyNamespace(api, () => this.parts.discovery.askClients(api));
+  }
+}
+
+/** From what each node says. */
+function standingOf(answers: readonly (Instance | undefined)[]): Standing {
+  // While nodes disagree, the disable is what must not be forgotten.
+  const instance = answers.find((each) => each?.enabled === false) ?? answers.find(Boolean);
+  if (instance === undefined) return { kind: 'absent' };
+  // The console copies the marker when an operator enables. Left there, it would make their next disable ours.
+  const mark = markerOf(instance);
+  if (mark) return { kind: 'withdrawn', instance, mark };
+  return { kind: instance.enabled ? 'enabled' : 'disabled', instance };
 }
 
 function isAtLeast2(version: string): boolean {

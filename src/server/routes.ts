@@ -1,11 +1,27 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import * as v from 'valibot';
 import { parseJson } from '../http.ts';
-import type { Lifecycle } from '../shutdown/lifecycle.ts';
+import type { Sidecar } from '../sidecar/sidecar.ts';
+import type { AppReport } from '../model/app-report.ts';
 import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
+import manifest from '../../package.json' with { type: 'json' };
+import { forecast, type Forecast } from '../sidecar/forecast.ts';
+import type { PublicState } from '../sidecar/state.ts';
 import type { Metrics } from './metrics.ts';
+import { ASKER_HEADER, LOOP_DETECTED, PollerListBody } from './neighbours.ts';
+
+/** More would not fit the answer that an asker reads. */
+const MAX_EXCEPTIONS = 20;
+
+const LONG_POLL_MS = 25_000;
+
+/** The answer of `GET /plan`. */
+export type Plan = Forecast & PublicState & { readonly version: string };
 
 export interface Incoming {
   readonly source: string;
+  readonly headers: IncomingHttpHeaders;
+  readonly query: URLSearchParams;
   readonly body: string;
 }
 
@@ -14,6 +30,7 @@ export interface Outgoing {
   /** An object is sent as JSON. */
   readonly body?: object | string;
   readonly contentType?: string;
+  readonly etag?: string;
 }
 
 export interface Route {
@@ -39,41 +56,104 @@ const Acknowledgement = v.object({
 const ok = (body: object): Outgoing => ({ status: 200, body });
 export const refusal = (status: number, error: string): Outgoing => ({ status, body: { error } });
 
-export function routesFor(
-  lifecycle: Lifecycle,
-  metrics: Metrics,
-  ownCacheMs: number | undefined,
-): Map<string, Route> {
+export interface RouteOptions {
+  readonly ownCacheMs?: number;
+  /** Other apps may use the pod's address. */
+  readonly isShared: boolean;
+  /** What this sidecar calls itself when it asks others. */
+  readonly ownId: string;
+  readonly appReport: () => AppReport | undefined;
+  readonly onProbe: (source: string) => void;
+}
+
+export function routesFor(sidecar: Sidecar, metrics: Metrics, options: RouteOptions): Map<string, Route> {
+  function declare({ headers }: Incoming): Outgoing {
+    const { ownCacheMs, isShared, ownId } = options;
+    if (headers[ASKER_HEADER] === ownId) return refusal(LOOP_DETECTED, 'this sidecar has asked itself');
+    const { acknowledges, silentFor = [] } = options.appReport() ?? {};
+    const about = {
+      shared: isShared || undefined,
+      acknowledgesExcept: acknowledges && silentFor.length <= MAX_EXCEPTIONS ? silentFor : undefined,
+    };
+    if (ownCacheMs === undefined) return { status: 404, body: { error: '--own-cache is not set', ...about } };
+    return ok({ cacheMs: ownCacheMs, ...about });
+  }
+
+  async function swapPollers({ body }: Incoming): Promise<Outgoing> {
+    const theirs = parseJson(body);
+    if (!v.is(PollerListBody, theirs))
+      return refusal(400, 'send JSON with service, group, namespace and pollers');
+    const ours = await sidecar.known.callers.answerSibling(theirs);
+    return ours ? ok(ours) : refusal(404, 'this pod has no such service');
+  }
+
+  let forecasting: Promise<Forecast> | undefined;
+  async function plan(): Promise<Plan> {
+    forecasting ??= forecast(sidecar.known).finally(() => (forecasting = undefined));
+    const result = await forecasting;
+    return { version: manifest.version, ...sidecar.publicState, ...result };
+  }
+
+  function ready(): Outgoing {
+    const why = sidecar.whyUnready;
+    return why === undefined ? ok({}) : refusal(503, why);
+  }
+
+  /** With `unless`, waits for a change, so that an app hears of it at once and need not poll. */
+  async function awaitState({ query }: Incoming): Promise<Outgoing> {
+    const etag = (): string => `"${Object.values(sidecar.publicState).join('-')}"`;
+    const giveUpAt = performance.now() + LONG_POLL_MS;
+    while (etag() === query.get('unless') && performance.now() < giveUpAt)
+      await sidecar.changed.wait(giveUpAt - performance.now());
+    return { ...ok(sidecar.publicState), etag: etag() };
+  }
+
+  async function goOffline(): Promise<Outgoing> {
+    const report = await sidecar.goOffline();
+    return report ? ok(report) : refusal(409, 'the pod is stopping, or has been put back');
+  }
+
+  function probed(answer: () => Outgoing): Route['handle'] {
+    return ({ source, headers }) => {
+      if (headers['user-agent']?.startsWith('kube-probe/')) options.onProbe(source);
+      return answer();
+    };
+  }
+
   function acknowledge({ source, body }: Incoming): Outgoing {
     const parsed = v.safeParse(Acknowledgement, parseJson(body));
     if (!parsed.success) return refusal(400, 'send JSON with service, group, namespace, ip and port');
-    if (lifecycle.acknowledge(source, parsed.output)) return { status: 204 };
+    if (sidecar.acknowledge(source, parsed.output)) return { status: 204 };
     return refusal(409, 'no shutdown of that instance is running');
   }
 
   const routes: Record<string, Route> = {
-    '/prestop': { method: 'GET', needsTrust: true, handle: async () => ok(await lifecycle.hook()) },
-    '/plan': { method: 'GET', needsTrust: true, handle: async () => ok(await lifecycle.plan()) },
-    '/startup': { method: 'GET', needsTrust: true, handle: () => ok({}) },
-    '/healthz': { method: 'GET', handle: () => ok({}) },
-    '/state': { method: 'GET', handle: () => ok({ state: lifecycle.state }) },
+    '/prestop': { method: 'GET', needsTrust: true, handle: async () => ok(await sidecar.hook()) },
+    '/plan': { method: 'GET', needsTrust: true, handle: async () => ok(await plan()) },
+    '/startup': { method: 'GET', needsTrust: true, handle: probed(() => ok({})) },
+    '/healthz': { method: 'GET', handle: probed(() => ok({})) },
+    '/state': { method: 'GET', handle: awaitState },
+    '/sibling': { method: 'GET', handle: async () => ok(await sidecar.asSibling()) },
+    '/offline': { method: 'POST', needsTrust: true, handle: goOffline },
+    '/online': {
+      method: 'POST',
+      needsTrust: true,
+      handle: () => (sidecar.goOnline() ? ok(sidecar.publicState) : refusal(409, 'the pod is stopping')),
+    },
     '/ready': {
       method: 'GET',
-      handle: () => (lifecycle.isReady ? ok({}) : refusal(503, 'the app has not registered in Nacos yet')),
+      handle: probed(ready),
     },
     '/metrics': {
       method: 'GET',
       handle: async () => ({
         status: 200,
-        body: await metrics.render(lifecycle),
+        body: await metrics.render(sidecar),
         contentType: metrics.contentType,
       }),
     },
-    '/caller': {
-      method: 'GET',
-      handle: () =>
-        ownCacheMs === undefined ? refusal(404, '--own-cache is not set') : ok({ cacheMs: ownCacheMs }),
-    },
+    '/caller': { method: 'GET', handle: declare },
+    '/pollers': { method: 'POST', handle: swapPollers },
     '/ack': { method: 'POST', handle: acknowledge },
   };
   return new Map(Object.entries(routes));

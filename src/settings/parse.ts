@@ -1,6 +1,8 @@
 import parseDuration from 'parse-duration';
+import * as v from 'valibot';
 import { constants } from 'node:os';
-import { canonicalIp, parseRange, type Range } from '../address.ts';
+import { canonicalHost, canonicalIp, parseRange, type Alias, type Range } from '../address.ts';
+import type { Probe } from '../model/probes.ts';
 import { MAX_DURATION_MS } from '../duration.ts';
 
 /** A mistake in what the user typed. Its message is one line that names the fix. */
@@ -71,6 +73,32 @@ export const httpUrl: Parser<URL> = (value) => {
   return url;
 };
 
+export const probeUrl: Parser<URL | 'none'> = (value) => {
+  if (/^none$/i.test(value)) return 'none';
+  if (!/^tcp:/i.test(value)) return httpUrl(value);
+  const url = URL.parse(value);
+  if (!url?.hostname || !url.port) throw new UsageError('needs a host and a port, as in tcp://pod:8080');
+  return url;
+};
+
+export const count: Parser<number> = (value) =>
+  /^[1-9]\d{0,8}$/.test(value) ? Number(value) : refuse(value, 'is not a count: write a whole number from 1');
+
+/** Never repeats the value, which may hold a secret. */
+export const headers: Parser<Record<string, string>> = (value) => {
+  const parsed: unknown = JSON.parse(json(value));
+  const Headers = v.record(
+    v.pipe(v.string(), v.regex(/^[\w!#$%&'*+.^`|~-]+$/)),
+    v.pipe(v.string(), v.regex(/^[^\r\n]*$/)),
+  );
+  if (Array.isArray(parsed) || !v.is(Headers, parsed))
+    throw new UsageError(`is not a list of headers: write '{"Name":"value"}'`);
+  // The kubelet lets a header replace its own, in any case. It sends text as UTF-8.
+  return Object.fromEntries(
+    Object.entries(parsed).map(([name, each]) => [name.toLowerCase(), Buffer.from(each).toString('latin1')]),
+  );
+};
+
 export const nacosUrl: Parser<URL> = (value) => {
   const url = httpUrl(value);
   if (url.username !== '' || url.search !== '') {
@@ -84,6 +112,30 @@ export const nacosUrl: Parser<URL> = (value) => {
   url.pathname = path === '' ? '/nacos' : path;
   return url;
 };
+
+/** As Spring and Dubbo register it: `orders-0.orders`, `10.1.2.3:18080`, `[fd00::5]:8080`. */
+export const alias: Parser<Alias> = (value) => {
+  const bare = canonicalIp(value);
+  if (bare !== undefined && !/\]:\d+$/.test(value)) return { host: bare };
+  const [, host, number] = /^(\[.+\]|[\w.-]+)(?::(\d+))?$/.exec(value) ?? [];
+  if (host === undefined || (/^[\d.]+$|^\[/.test(host) && canonicalIp(host) === undefined)) {
+    refuse(value, 'is not an address or a name: write one such as 10.1.2.3:18080 or orders-0.orders');
+  }
+  return { host: canonicalHost(host), ...(number !== undefined && { port: port(number) }) };
+};
+
+const probe: Parser<Probe> = (value) => {
+  const [, number, path = '/', period] = /^(?:exec|(\d+)(\/.*)?)@([^@]+)$/i.exec(value) ?? [];
+  const periodMs = period === undefined ? 0 : duration(period);
+  if (periodMs === 0)
+    refuse(value, 'is not a probe: write PORT/PATH@PERIOD, exec@PERIOD or none, as in 8080/health@10s');
+  return { ...(number !== undefined && { port: port(number) }), path, periodMs };
+};
+
+/** An object, because an empty list would count as unset. */
+export const probes: Parser<{ readonly all: readonly Probe[] }> = (value) => ({
+  all: /^none$/i.test(value) ? [] : listOf(probe)(value),
+});
 
 export const json: Parser<string> = (value) => {
   try {
