@@ -100,9 +100,9 @@ spec:
                 - -qO-
                 - -Yoff
                 - http://127.0.0.1:18848/healthz
-            periodSeconds: 10
+            periodSeconds: 30
+            failureThreshold: 3
             timeoutSeconds: 5
-            failureThreshold: 6
           resources:
             requests:
               cpu: 10m

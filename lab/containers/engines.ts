@@ -4,6 +4,7 @@ import { command, type CommandOptions } from './command.ts';
 
 export const IMAGES = {
   NODE_IMAGE: 'localhost/node:lab',
+  BUSYBOX_IMAGE: 'localhost/busybox:lab',
   MAVEN_IMAGE: 'localhost/maven:lab',
   SIDECAR_IMAGE: 'localhost/nacos-prestop:lab',
   DEMO_IMAGE: 'localhost/demo:lab',

@@ -90,6 +90,8 @@ async function serve(settings: Settings): Promise<void> {
     onProbe: (source) => sources.noteKubelet(source),
   });
   port = await listen(createSidecarServer(routes, trust, log), settings.listen);
+  if (sharedDir !== undefined && port !== settings.listen.port)
+    fillSharedDir(sharedDir, { ...settings, listen: { ...settings.listen, port } });
 
   process.on('exit', () => traffic.stop());
   handleSignals(sidecar, sharedDir, log);

@@ -83,14 +83,17 @@ test.concurrent('it takes the answer of a sidecar that has come back', async (co
   expect(await hook()).toMatchObject({ code: 0, stdout: `${REPORT}\n` });
 });
 
-test.concurrent('it does not wait for a sidecar that has finished, unless another has started since', async (context) => {
-  const { dir, server, fill, hook } = await pod(context, () => {}, SHORT);
-  server.close();
-  noteRelease(dir);
-  expect(await hook()).toMatchObject({ code: 0, stderr: '' });
-  fill();
-  expect((await hook()).stderr).toContain('gave no answer');
-});
+test.concurrent(
+  'it does not wait for a sidecar that has finished, unless another has started since',
+  async (context) => {
+    const { dir, server, fill, hook } = await pod(context, () => {}, SHORT);
+    server.close();
+    noteRelease(dir);
+    expect(await hook()).toMatchObject({ code: 0, stderr: '' });
+    fill();
+    expect((await hook()).stderr).toContain('gave no answer');
+  },
+);
 
 test.concurrent.for<[string, RequestListener]>([
   ['dies', ({ socket }) => socket.destroy()],

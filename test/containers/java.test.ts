@@ -41,7 +41,7 @@ async function start(namespace: Namespace, name: string, manifest: string | Prom
 }
 
 const allLoads: Load[] = [];
-afterAll(async () => void (await Promise.all(allLoads.map((load) => load.stop()))));
+afterAll(() => Promise.all(allLoads.map((load) => load.stop())));
 
 async function loadFrom(callers, service: string, provider, perSecond: number): Promise<Load[]> {
   await Promise.all(callers.map((caller) => reach(caller, service, provider)));
@@ -115,7 +115,7 @@ describe('with Ribbon on JDK 8, LoadBalancer and the gateway', () => {
     const apps = ['ribbon', 'caller', 'gateway'];
     callers = await Promise.all(apps.map((name) => start(theirs, name, javaApp(name, { name }))));
   });
-  afterAll(async () => void (await theirs.kubectl(['delete', 'deployments', '--all', '--wait=false'])));
+  afterAll(() => theirs.kubectl(['delete', 'deployments', '--all', '--wait=false']));
 
   const provider = (name: string) => javaApp('provider', { name, probePath: '/hello' });
 

@@ -14,6 +14,7 @@ const manifest = injected(deployment({ env: {} }), {
   workload: ['web'],
   nacos: 'unused',
   spring: true,
+  starter: false,
   drainTime: `${DRAIN_MS}ms`,
 });
 const INJECTED = envOf(podOf(manifest).app);

@@ -66,11 +66,14 @@ export function sidecarContainer({
   const timeoutSeconds = 5;
   // A mesh sends every httpGet probe through its proxy, which may start only after the sidecar has.
   const command = ['busybox', 'wget', '-qO-', '-Yoff', `http://127.0.0.1:${port}/healthz`];
-  // With an httpGet hook, /startup proves that the kubelet's address is trusted.
+  // With an httpGet hook, /startup proves that the kubelet's address is trusted. A command costs more, so it runs less often.
   const [started, alive] =
     hook === 'exec'
-      ? [{ exec: { command } }, { exec: { command } }]
-      : [httpGet('/startup', port, token), httpGet('/healthz', port)];
+      ? [{ exec: { command } }, { exec: { command }, periodSeconds: 30, failureThreshold: 3 }]
+      : [
+          httpGet('/startup', port, token),
+          { ...httpGet('/healthz', port), periodSeconds: 10, failureThreshold: 6 },
+        ];
   return {
     name: SIDECAR_NAME,
     image,
@@ -80,7 +83,7 @@ export function sidecarContainer({
     ports: [{ name: SIDECAR_NAME, containerPort: port }],
     startupProbe: { ...started, periodSeconds: 1, timeoutSeconds, failureThreshold: 60 },
     readinessProbe: { ...httpGet('/ready', port), periodSeconds: 2, timeoutSeconds },
-    livenessProbe: { ...alive, periodSeconds: 10, timeoutSeconds, failureThreshold: 6 },
+    livenessProbe: { ...alive, timeoutSeconds },
     ...confinement(runAsUser),
   };
 }
