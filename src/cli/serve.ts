@@ -12,6 +12,7 @@ import { createSidecarServer } from '../server/server.ts';
 import { defaultGateways, Trust } from '../server/trust.ts';
 import { Sidecar } from '../sidecar/sidecar.ts';
 import type { Log } from '../model/ports.ts';
+import { fillSharedDir, noteRelease } from '../shared-dir/fill.ts';
 import { FileNotebook } from '../shared-dir/notebook.ts';
 import { ProbeSources } from '../traffic/probe-sources.ts';
 import { HttpNeighbours } from '../server/neighbours.ts';
@@ -44,6 +45,7 @@ async function serve(settings: Settings): Promise<void> {
   const log = await createLog(settings.logLevel);
   const metrics = new Metrics();
   const { hostIp = [], ignorePeers = [], sharedDir } = settings;
+  if (sharedDir !== undefined) fillSharedDir(sharedDir, settings);
   const hostAndGateways = [...hostIp, ...defaultGateways()];
   // On a shared address the gateway is a router, with real callers behind it and no kubelet.
   const nodeAddresses = policy.isShared ? hostIp : hostAndGateways;
@@ -88,9 +90,11 @@ async function serve(settings: Settings): Promise<void> {
     onProbe: (source) => sources.noteKubelet(source),
   });
   port = await listen(createSidecarServer(routes, trust, log), settings.listen);
+  if (sharedDir !== undefined && port !== settings.listen.port)
+    fillSharedDir(sharedDir, { ...settings, listen: { ...settings.listen, port } });
 
   process.on('exit', () => traffic.stop());
-  handleSignals(sidecar, log);
+  handleSignals(sidecar, sharedDir, log);
   log.info({ port, addresses: policy.addresses }, 'listening');
   traffic.start();
   sidecar.start();
@@ -108,7 +112,7 @@ async function listen(server: Server, { host, port }: Endpoint): Promise<number>
   return (server.address() as AddressInfo).port;
 }
 
-function handleSignals(sidecar: Sidecar, log: Log): void {
+function handleSignals(sidecar: Sidecar, sharedDir: string | undefined, log: Log): void {
   let isStopping = false;
   function stop(signal: NodeJS.Signals): void {
     // A second Ctrl-C is a person who will not wait. A second SIGTERM is not.
@@ -118,6 +122,7 @@ function handleSignals(sidecar: Sidecar, log: Log): void {
     log.info({ signal }, `${signal}: exiting once the app no longer needs the sidecar`);
     void sidecar
       .terminate()
+      .then(() => sharedDir && noteRelease(sharedDir))
       .then(() => clock.sleep(FLUSH_MS))
       .then(() => process.exit(0));
   }
