@@ -2,10 +2,12 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { sendOk } from '../../lab/http.ts';
+import { send, sendOk } from '../../lab/http.ts';
 import { buildApp } from '../../lab/java-build.ts';
+import { attachStarter } from '../../lab/java-starter.ts';
 import { APP_PORT } from '../../lab/java.ts';
 import { createPod } from '../../lab/network.ts';
+import { startPodSidecar } from '../../lab/pod-sidecar.ts';
 import { until } from '../../lab/wait.ts';
 import * as lab from './scene.ts';
 
@@ -106,3 +108,39 @@ test.concurrent('an app is in Nacos while it is admitted, and overrules nobody',
   expect((await app.told()).services.map(({ service }) => service)).toEqual(['gated-extra']);
   expect(lab.complaintsOf(app)).toEqual([]);
 });
+
+test.concurrent(
+  'a sidecar with no Nacos setting learns it from the app, which leaves no override',
+  async (context) => {
+    const pod = createPod();
+    const own = watch('told-sidecar', pod);
+    const starter = await attachStarter();
+    const sidecar = await startPodSidecar(pod, ['--shared-dir', starter.folder, '--grace-period', '90s']);
+    context.onTestFinished(() => sidecar.child.signal('SIGKILL'));
+    context.onTestFailed(() => console.log(sidecar.child.output));
+    const route = (path: string) => `http://${pod.ip}:18848/${path}`;
+    const start = async (weight: number) => {
+      const properties = { 'lab.runner-ms': 1500, 'spring.cloud.nacos.discovery.weight': weight };
+      const app = await lab
+        .scene(context)
+        .attached('provider', { name: 'told-sidecar', pod, starter, properties });
+      await own.untilIn();
+      expect(await operator.find(own.instance)).toMatchObject({ weight });
+      return app;
+    };
+
+    const app = await start(1);
+    await until('the pod to be ready', async () => (await send(route('ready'))).status === 200);
+    await sendOk(route('offline'), { method: 'POST', timeoutMs: 90_000 });
+    expect(await operator.find(own.instance)).toBeUndefined();
+    await sendOk(route('online'), { method: 'POST' });
+    await own.untilIn();
+
+    expect(await sidecar.prestop()).toMatchObject({ outcome: 'clean' });
+    expect(await operator.find(own.instance)).toBeUndefined();
+    await app.child.stop('SIGTERM', 60_000);
+    expect(app.child.output).toContain('De-registration finished');
+    expect(app.child.output, "Spring Cloud Alibaba's sleep").not.toContain('Graceful shutdown wait time');
+    await start(7);
+  },
+);

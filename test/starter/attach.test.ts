@@ -48,6 +48,7 @@ test.concurrent.for([
     services: [{ ...instance, group: 'DEFAULT_GROUP' }],
     ready: true,
     withdraws: true,
+    acknowledges: true,
   });
   expect((await stat(join(caller.folder, 'app.json'))).mode & 0o777).toBe(0o644);
   await expectObservers(caller);

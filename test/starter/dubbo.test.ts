@@ -36,7 +36,7 @@ test.concurrent.for([
     const listed = async () =>
       (await Promise.all(told.services.map((each) => lab.operator.find(each)))).filter(Boolean);
     expect(await listed()).toEqual([]);
-    expect(await consumer.told()).toEqual({ v: 1, ready: true, registers: false });
+    expect(await consumer.told()).toEqual({ v: 1, ready: true, registers: false, acknowledges: true });
     await expectObservers(consumer);
 
     await reach(consumer, app, sibling);
@@ -52,7 +52,7 @@ test.concurrent.for([
     }
 
     await scripted.child.stop('SIGKILL');
-    const sidecar = await scene.sidecar(pod, ...lab.sharing(provider));
+    const sidecar = await scene.sidecar(pod, '--shared-dir', provider.folder);
     await until('the plan', async () => entryOf(await sidecar.plan(), consumer));
     await reach(consumer, app, provider);
     const report = await sidecar.prestop();

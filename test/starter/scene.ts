@@ -118,6 +118,3 @@ export function extraAddress(): string {
   execFileSync('ip', ['address', 'add', `${ip}/16`, 'dev', 'node']);
   return ip;
 }
-
-/** The flags of a sidecar that shares a folder with this app. */
-export const sharing = (_app: { folder: string }): string[] => [];

@@ -31,7 +31,7 @@ test.concurrent.for([
     const staying = await scene.provider([name, ...called, `${app}-no-sidecar`]);
     const providers = await Promise.all([name, ...called].map((service) => scene.provider([service])));
     const caller = await scene.attached(app, { name, jars, properties });
-    expect(await caller.told()).toEqual({ v: 1, ready: true, registers: false });
+    expect(await caller.told()).toEqual({ v: 1, ready: true, registers: false, acknowledges: true });
 
     for (const [index, service] of called.entries()) await reach(caller, service, providers[index + 1]);
     for (const way of ways) expect(await sendOk(`${caller.url}/own/${way}/${app}-${way}`)).toBe('2');
@@ -46,6 +46,7 @@ test.concurrent.for([
     const expected = (service: string) => (/-(watched|stock)$/.test(service) ? 'ack' : 'setting');
     expect(sources).toEqual([name, ...called].map((service) => [service, expected(service)]));
 
+    expect((await caller.told()).silentFor.sort()).toEqual(called.slice(1).sort());
     expect(caller.child.output).toContain(`${app}-${ways[0]} are read by lab.OwnCode`);
 
     // A failed acknowledgement disturbs nothing.

@@ -69,7 +69,7 @@ final class Wiring {
 
   private void connectNacos() {
     NacosClients clients = new NacosClients(appFile, phase, admission);
-    OwnReads ownReads = new OwnReads(context.getEnvironment());
+    OwnReads ownReads = new OwnReads(context.getEnvironment(), appFile);
     Acknowledger acknowledger = new Acknowledger(context.getEnvironment(), sidecars, ownReads);
 
     if (has("com.alibaba.cloud.nacos.NacosServiceManager")) {
@@ -91,6 +91,7 @@ final class Wiring {
     }
     // Last: if a part above fails, nothing is acknowledged.
     RemovalWatcher.install(clients, acknowledger, phase);
+    appFile.put("acknowledges", true);
   }
 
   private void connectObservers() {

@@ -3,6 +3,7 @@ package nacosprestop.acknowledge;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
+import nacosprestop.pod.AppFile;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.core.env.Environment;
 
@@ -26,8 +27,10 @@ public final class OwnReads {
 
   private final Set<String> services = ConcurrentHashMap.newKeySet();
   private final Environment settings;
+  private final AppFile appFile;
 
-  public OwnReads(Environment settings) {
+  public OwnReads(Environment settings, AppFile appFile) {
+    this.appFile = appFile;
     this.settings = settings;
   }
 
@@ -46,6 +49,7 @@ public final class OwnReads {
 
   void add(String service, String reader) {
     if (services.add(service)) {
+      appFile.put("silentFor", services);
       LogFactory.getLog(OwnReads.class).info(
           "The instances of " + service + " are read by " + reader + ", so their removal will not be acknowledged");
     }

@@ -25,7 +25,8 @@ public class CloudClients extends NacosServiceManager {
   private NacosClient current;
   private NamingService watched;
 
-  private CloudClients(NacosClients clients, OwnReads ownReads) {
+  /** Not private, and the class not final: an app's aspects may make Spring subclass any bean. */
+  protected CloudClients(NacosClients clients, OwnReads ownReads) {
     this.clients = clients;
     this.ownReads = ownReads;
   }
