@@ -1,7 +1,6 @@
 import { startApp } from '../lab/java.ts';
 import { startPodSidecar } from '../lab/pod-sidecar.ts';
-import { buildStarter } from '../lab/java-starter.ts';
-import { shortCaches } from '../test/starter/variables.ts';
+import { attachStarter } from '../lab/java-starter.ts';
 
 export const BUSY_PER_SECOND = 5;
 export const RARE_PER_SECOND = 0.2;
@@ -11,7 +10,7 @@ export interface Caller {
   perSecond: number;
   /** The length of its cache cycle. The sidecar is never told this. */
   cacheMs: number;
-  speedUp?: 'variables' | 'starter';
+  speedUp?: 'declared' | 'starter';
   env?: Record<string, string>;
 }
 
@@ -30,7 +29,7 @@ const stock: Caller[] = [BUSY_PER_SECOND, RARE_PER_SECOND].flatMap((perSecond) =
 ]);
 const spedUp = (speedUp: Caller['speedUp']): Caller[] =>
   (['ribbon', 'caller', 'gateway'] as const).map((app) => ({ ...busy, app, cacheMs: 1000, speedUp }));
-const short = spedUp('variables');
+const short = spedUp('declared');
 const slow: Caller = {
   ...busy,
   app: 'caller',
@@ -40,7 +39,7 @@ const slow: Caller = {
 
 export const FLEETS: Fleet[] = [
   { id: 'stock', label: 'Stock Ribbon and LoadBalancer', provider: 'provider', callers: stock },
-  { id: 'short', label: 'Short caches by variables', provider: 'provider', callers: short },
+  { id: 'short', label: 'The starter and a declared cache', provider: 'provider', callers: short },
   { id: 'starter', label: 'The starter', provider: 'provider', callers: spedUp('starter') },
   {
     id: 'slow',
@@ -53,12 +52,7 @@ export const FLEETS: Fleet[] = [
 ];
 
 export async function startCaller({ app, speedUp, env }: Caller, nacos: string) {
-  const variables = speedUp === 'variables' ? await shortCaches() : undefined;
-  const started = await startApp(app, {
-    nacos,
-    env: variables?.env ?? env,
-    jars: speedUp === 'starter' ? [await buildStarter()] : [],
-  });
-  if (variables) await startPodSidecar(started.pod, ['--caller-only', '--own-cache', variables.ownCache]);
+  const started = await startApp(app, { nacos, env: speedUp ? (await attachStarter()).env : env });
+  if (speedUp === 'declared') await startPodSidecar(started.pod, ['--caller-only', '--own-cache', '1s']);
   return started;
 }

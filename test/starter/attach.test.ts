@@ -91,3 +91,12 @@ test.concurrent('does nothing, in one line, in a Spring app with no Nacos', asyn
   expect(startersLines(app.child)).toEqual([expect.stringContaining('this app has no Nacos client')]);
   expect(await readdir(app.folder)).not.toContain('app.json');
 });
+
+test.concurrent('does nothing, in one line, with a Nacos client that is too old', async (context) => {
+  const options = { name: 'too-old', nacosClient: '1.3.3', properties: { 'lab.provides': 'too-old' } };
+  const app = await lab.scene(context).attached('dubbo-boot2', options);
+  const instance = { service: 'providers:lab.Greeter::too-old', ip: app.pod.ip, port: 20880 };
+  await until('the registration', () => lab.operator.isVisible(instance));
+  expect(startersLines(app.child)).toEqual([expect.stringContaining('it knows Nacos clients from 1.4.1')]);
+  expect(await readdir(app.folder)).not.toContain('app.json');
+});

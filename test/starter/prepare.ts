@@ -8,7 +8,7 @@ async function buildApps() {
   for (const app of ['ribbon', 'caller-boot2', 'caller', 'caller-boot4', 'gateway', 'dubbo-boot'])
     await buildFatJar(app);
   for (const app of ['ribbon', 'caller-boot2', 'caller', 'caller-boot4', 'gateway']) await buildApp(app);
-  await buildNacosClient('1.4.6');
+  for (const version of ['1.4.6', '1.3.3']) await buildNacosClient(version);
 }
 
 async function buildTheRest() {

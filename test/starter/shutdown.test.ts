@@ -70,10 +70,8 @@ test.concurrent(
   'one caller without short caches among fast ones brings the full hold back, and is named with the cure',
   async (context) => {
     const scene = lab.scene(context);
-    const [stock, fast] = await Promise.all([
-      scene.attached('caller', { starter: await attachStarter('no-short-caches') }),
-      scene.nodeCaller(),
-    ]);
+    const starter = await attachStarter('no-short-caches');
+    const [stock, fast] = await Promise.all([scene.attached('caller', { starter }), scene.nodeCaller()]);
     // One service for each run, so that the long holds overlap.
     const services: Service[] = [];
     for (let run = 0; run < lab.RUNS; run++) services.push(await startService(scene, [`mixed-${run}`]));
