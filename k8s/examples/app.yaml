@@ -37,3 +37,14 @@ spec:
             allowPrivilegeEscalation: false
             capabilities:
               drop: [ALL]
+---
+# A drain then stops one pod at a time.
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: orders
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app: orders

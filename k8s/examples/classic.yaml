@@ -155,3 +155,14 @@ spec:
             - name: nacos-prestop
               mountPath: /nacos-prestop
       terminationGracePeriodSeconds: 80
+---
+# A drain then stops one pod at a time.
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: orders
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app: orders

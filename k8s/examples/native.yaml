@@ -129,3 +129,14 @@ spec:
           volumeMounts:
             - name: nacos-prestop
               mountPath: /nacos-prestop
+---
+# A drain then stops one pod at a time.
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: orders
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app: orders

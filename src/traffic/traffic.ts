@@ -192,7 +192,9 @@ export class SocketTraffic implements Traffic {
   /** On a shared host, another app may have the same port on another address. */
   private isOurs({ localAddress, localPort }: Pick<Row, 'localAddress' | 'localPort'>): boolean {
     const { isShared, addresses } = this.options.policy;
-    return !isShared || addresses.includes(localAddress) || this.table.takesEveryAddress(localPort);
+    if (addresses.includes(localAddress)) return true;
+    // A local proxy passes calls on over loopback, where the pod's other programs talk to each other too.
+    return isShared ? this.table.takesEveryAddress(localPort) : this.watchedPorts.includes(localPort);
   }
 
   private noteAwake(): void {

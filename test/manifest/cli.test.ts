@@ -83,7 +83,7 @@ test('a file that cannot be replaced leaves the others as they were', async () =
 });
 
 test('check exits 0 when clean, 1 on findings and 2 on unreadable input', () => {
-  expect(cli(['check', '--ignore', 'no-hook,no-readiness-probe'], deployment())).toMatchObject({
+  expect(cli(['check', '--ignore', 'no-hook,no-readiness-probe,one-replica'], deployment())).toMatchObject({
     status: 0,
     stdout: '0 findings in 1 workload\n',
   });

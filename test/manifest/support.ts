@@ -17,7 +17,11 @@ export function runInject(text: string, flags: InjectFlags = {}) {
 
 export const injected = (text: string, flags?: InjectFlags) => runInject(text, flags).text;
 export const removed = (text: string) => injected(text, { remove: true });
-export const findings = (text: string) => check(sourcesOf(text)).findings;
+export const allFindings = (text: string) => check(sourcesOf(text)).findings;
+/** These rules are about the workload around a pod. readiness.test.ts has their cases. */
+export const AVAILABILITY = ['one-replica', 'no-disruption-budget', 'stops-all-at-once'];
+export const findings = (text: string) =>
+  allFindings(text).filter(({ rule }) => !AVAILABILITY.includes(rule));
 export const rulesOf = (text: string) => findings(text).map(({ rule }) => rule);
 
 export const variables = (values: object) =>

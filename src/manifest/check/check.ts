@@ -9,6 +9,7 @@ import { lineOf, messageAbout, resourcesIn, titleOf, workloadIn } from '../yaml/
 import type { WrittenWorkload } from '../yaml/resources.ts';
 import { addressFaults } from './address-rules.ts';
 import { budgetFaults, probeFaults, targetFaults } from './agreement-rules.ts';
+import { availabilityFaults } from './availability-rules.ts';
 import { ownCacheFaults } from './cache-rule.ts';
 import type { Fault, Finding, Subject } from './finding.ts';
 import { unprotectedApp } from './hook-rules.ts';
@@ -77,6 +78,9 @@ function* faultsOf(workload: WrittenWorkload, surroundings: Surroundings): Gener
       yield* unprotectedApp(app, hook, Boolean(agentOf(workload)));
   }
   const app = apps.find(callsSidecar) ?? apps.find(usesNacos) ?? apps[0];
+  const isProvider = (each: Subject): boolean =>
+    (usesNacos(each) || callsSidecar(each)) && !registersNothing(each);
+  if (apps.some(isProvider)) yield* availabilityFaults(workload, surroundings);
   if (app) yield* sidecar ? sidecarFaults(sidecar, app, surroundings) : sharedDirFaults(app);
 }
 

@@ -35,6 +35,9 @@ export const RULES = [
   'own-cache-mismatch',
   'second-mechanism',
   'mesh',
+  'one-replica',
+  'no-disruption-budget',
+  'stops-all-at-once',
 ] as const;
 
 export type Rule = (typeof RULES)[number];

@@ -1,6 +1,6 @@
 /** Decides what one workload gets. */
 import type { Endpoint } from '../../settings/parse.ts';
-import { variableOf } from '../../settings/settings.ts';
+import { SETTING_NAMES, variableOf } from '../../settings/settings.ts';
 import { registersNothing } from '../workload/container-config.ts';
 import type { ContainerConfig } from '../workload/container-config.ts';
 import { Refusal } from '../errors.ts';
@@ -17,6 +17,7 @@ import {
 } from '../workload/sidecar.ts';
 import type { HookKind } from '../workload/sidecar.ts';
 import { probesOf } from '../workload/probes.ts';
+import { readinessSettingsOf } from '../workload/readiness.ts';
 import { HELPER, SHARED_MOUNT } from '../workload/shared-dir.ts';
 import type { Fields } from '../values.ts';
 import { containersOf } from '../workload/workload.ts';
@@ -130,6 +131,13 @@ function deriveWhatToWatch(
   }
   const probes = probesOf(workload);
   if (probes !== undefined) settings.derive('probes', { value: probes });
+  // The user's own URL comes with the user's own timing.
+  const readiness = settings.has('readinessUrl') ? {} : readinessSettingsOf(app.container);
+  for (const name of SETTING_NAMES) {
+    // The kubelet would expand $(NAME) in a variable, and does not in a probe.
+    const value = readiness[name]?.replaceAll('$', '$$$$');
+    if (value !== undefined) settings.derive(name, { value });
+  }
   if (workload.pod.spec.hostNetwork) deriveAppPorts(app, settings, note);
 }
 

@@ -33,8 +33,11 @@ const Handler = v.object({
   ),
   grpc: optional(v.object({ port: optional(text), service: optional(text) })),
   periodSeconds: optional(text),
+  timeoutSeconds: optional(text),
+  failureThreshold: optional(text),
+  successThreshold: optional(text),
   sleep: optional(v.object({ seconds: wholeNumber })),
-  tcpSocket: optional(v.unknown()),
+  tcpSocket: optional(v.object({ host: optional(text), port: optional(text) })),
   terminationGracePeriodSeconds: optional(wholeNumber),
 });
 

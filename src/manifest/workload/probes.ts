@@ -25,15 +25,20 @@ function sendsData({ exec, grpc, httpGet }: Handler, { pod }: Workload): boolean
   return Boolean(exec ?? grpc ?? (httpGet && (!httpGet.host || pod.spec.hostNetwork)));
 }
 
-function itemFor({ exec, grpc, httpGet, periodSeconds }: Handler, { ports }: Container): string | undefined {
+function itemFor({ exec, grpc, httpGet, periodSeconds }: Handler, container: Container): string | undefined {
   const period = Number(periodSeconds ?? 0);
   if (!Number.isInteger(period) || period < 0) return undefined;
   const every = `@${period || DEFAULT_PERIOD_SECONDS}s`;
   if (exec) return `exec${every}`;
-  const written = httpGet?.port ?? grpc?.port;
-  const port = Number(ports.find(({ name }) => name === written)?.containerPort ?? written);
+  const port = portOfProbe(httpGet?.port ?? grpc?.port, container);
   const path = httpGet ? (httpGet.path ?? '') : `/grpc.health.v1.Health/${grpc?.service ?? ''}`;
-  return port > 0 ? `${port}/${encodePath(path.replace(/^\//, ''))}${every}` : undefined;
+  return port !== undefined ? `${port}/${encodePath(path.replace(/^\//, ''))}${every}` : undefined;
+}
+
+/** A probe may name one of its container's ports. */
+export function portOfProbe(written: unknown, { ports }: Container): number | undefined {
+  const port = Number(ports.find(({ name }) => name === written)?.containerPort ?? written);
+  return port > 0 ? port : undefined;
 }
 
 /** Leaves nothing that would end the item, or that the kubelet would expand. */

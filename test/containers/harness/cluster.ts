@@ -4,10 +4,8 @@ import { unique } from '../../../lab/unique.ts';
 import { until } from '../../../lab/wait.ts';
 import { API_PORT } from './ports.ts';
 
-const PATIENCE = { timeoutMs: 240_000, intervalMs: 500 };
-
-export function eventually<T>(what: string, check: () => T | Promise<T>) {
-  return until(what, check, PATIENCE);
+export function eventually<T>(what: string, check: () => T | Promise<T>, intervalMs = 500) {
+  return until(what, check, { timeoutMs: 240_000, intervalMs });
 }
 
 async function apiText(path: string, options?: SendOptions): Promise<string> {

@@ -27,12 +27,15 @@ export interface JavaOptions {
   inJar?: Properties;
   /** What the kubelet's three probes ask for. Without it there is one that only connects. */
   probePath?: string;
+  replicas?: number;
+  /** Leaves `inject` out. */
+  isControl?: boolean;
 }
 
 /** lab/apps/APP as its own fat jar, after the README's `inject` line. The JDK is mounted, since no image has one. */
 export async function javaApp(
   app: string,
-  { name, properties, inJar, probePath }: JavaOptions,
+  { name, properties, inJar, probePath, replicas, isControl }: JavaOptions,
 ): Promise<string> {
   const java = app === 'ribbon' ? await java8() : await machinesJava();
   const jar = await buildFatJar(app);
@@ -48,9 +51,12 @@ export async function javaApp(
   };
   const probes = probePath
     ? {
-        startupProbe: probe(probePath, APP_PORT, 600),
         readinessProbe: probe(probePath, APP_PORT, 3, 2),
-        livenessProbe: probe(probePath, APP_PORT, 3, 5),
+        // A health check that a test makes fail must not get the app restarted.
+        ...(probePath !== '/health' && {
+          startupProbe: probe(probePath, APP_PORT, 600),
+          livenessProbe: probe(probePath, APP_PORT, 3, 5),
+        }),
       }
     : { readinessProbe: { tcpSocket: { port: APP_PORT }, periodSeconds: 1, timeoutSeconds: 30 } };
   const container = {
@@ -72,7 +78,8 @@ export async function javaApp(
     ...probes,
   };
   const volumes = mounts.map(([path], index) => ({ name: `host-${index}`, hostPath: { path } }));
-  return injectAsInReadme(deployment(name, '', { pod: { volumes } }, container));
+  const manifest = deployment(name, '', { replicas, pod: { volumes } }, container);
+  return isControl ? manifest : injectAsInReadme(manifest);
 }
 
 /** The jar as its makers would have built it with these settings. */

@@ -43,7 +43,7 @@ describe.concurrent('Nacos behind TLS and a context path', () => {
 
   test('is sent nothing when its certificate is unknown', async ({ scene, expect }) => {
     const proxy = await scene.proxy({ tls: await selfSigned(await scene.folder()) });
-    const { sidecar } = await scene.pod({ nacos: proxy.url });
+    const sidecar = await scene.startSidecar(await scene.provider(), { nacos: proxy.url });
 
     expect((await sidecar.plan()).nacos.access).toBe('unreachable');
 
@@ -105,7 +105,10 @@ describe.concurrent('the routes that can stop a pod', () => {
     }
 
     expect(await sidecar.child.waitForLine(stranger)).toContain('--trust');
-    expect(await sidecar.json('/state', { localAddress: stranger })).toEqual({ state: 'serving' });
+    expect(await sidecar.json('/state', { localAddress: stranger })).toEqual({
+      state: 'serving',
+      admitted: true,
+    });
     for (const localAddress of [scene.node, '127.0.0.1', friend]) {
       expect((await sidecar.send('/startup', { localAddress })).status, localAddress).toBe(200);
     }
@@ -122,7 +125,7 @@ describe.concurrent('the routes that can stop a pod', () => {
       }
     }
 
-    expect(await sidecar.json('/state')).toEqual({ state: 'serving' });
+    expect(await sidecar.json('/state')).toEqual({ state: 'serving', admitted: true });
     const headers = { authorization: `Bearer ${token}` };
     expect((await sidecar.hook({ localAddress: loopbackAlias(), headers })).outcome).toBe('clean');
   });

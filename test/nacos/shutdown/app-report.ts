@@ -22,7 +22,10 @@ describe.concurrent('a sidecar with no Nacos settings', () => {
   }) => {
     const [proxy, app] = await Promise.all([scene.proxy(), scene.provider()]);
     const writes = [];
-    proxy.fault = (_, request) => void (isWrite(request) && writes.push(request.path));
+    proxy.fault = (_, request) => {
+      if (isWrite(request)) writes.push(request.path);
+      return false;
+    };
     const { host, pathname } = new URL(proxy.url);
     const told = { servers: host, contextPath: pathname, username: nacos.username, password: nacos.password };
     const report = {

@@ -42,7 +42,7 @@ describe.concurrent('with no --service', () => {
       await second.listen();
       await (app.client as GrpcClient).registerBatch([app.instance, second.instance]);
       await until('the batch to be listed', () => second.listed());
-      const sidecar = await scene.sidecar(app, { 'app-port': undefined });
+      const sidecar = await scene.sidecar(app, { 'app-port': undefined }, { alone: true });
 
       expect(await scene.hook(sidecar)).toMatchObject({ outcome: 'clean', registrationCount: 2 });
       expect(await operator.view(scene.service)).toEqual([]);
@@ -107,7 +107,7 @@ describe.concurrent('what belongs to another app', () => {
   test('is left alone at a shared address', async ({ scene, expect }) => {
     const app = await scene.provider();
     const neighbour = await scene.provider({ ip: app.ip, port: app.port + 1 });
-    const sidecar = await scene.sidecar(app, { 'host-ip': app.ip });
+    const sidecar = await scene.sidecar(app, { 'host-ip': app.ip }, { alone: true });
 
     expect(await sidecar.hook()).toMatchObject({ outcome: 'clean', registrationCount: 1 });
 
@@ -124,7 +124,7 @@ describe.concurrent('what belongs to another app', () => {
     const app = await scene.provider({ ip: `${subnet}2` });
     const alike = await scene.provider({ ip: `${subnet}21`, port: app.port });
     const proxied = await scene.provider({ via: app.ip, port: app.port });
-    const sidecar = await scene.sidecar(app, { 'app-port': undefined });
+    const sidecar = await scene.sidecar(app, { 'app-port': undefined }, { alone: true });
 
     expect(await scene.hook(sidecar)).toMatchObject({ outcome: 'clean', registrationCount: 1 });
 

@@ -60,9 +60,16 @@ describe.concurrent('when Nacos gives', () => {
 describe.concurrent('the hook', () => {
   test('is held when Nacos has been down since start-up', async ({ scene, expect }) => {
     const app = await scene.provider();
-    const sidecar = await scene.sidecar(app, { nacos: `127.0.0.1:${await freePort()}`, ...withBudget(4000) });
+    const sidecar = await scene.startSidecar(app, {
+      nacos: `127.0.0.1:${await freePort()}`,
+      ...withBudget(4000),
+    });
 
     expect((await sidecar.plan()).nacos.access).toBe('unreachable');
+    expect(await sidecar.send('/ready')).toMatchObject({
+      status: 503,
+      body: expect.stringContaining('Nacos'),
+    });
     const report = await scene.hook(sidecar);
 
     expect(report.outcome).toBe('unconfirmed');

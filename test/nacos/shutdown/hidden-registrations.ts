@@ -127,7 +127,7 @@ describe.runIf(operator.since('2.2')).concurrent('an app in the namespace ""', (
   test('is held until it has taken itself out, and its callers have let go', async ({ scene, expect }) => {
     const { app, caller } = await serviceInEmptyNamespace(scene);
     app.actions['/out'] = () => void setTimeout(() => void app.client.deregister(app.instance), 4000);
-    const sidecar = await scene.sidecar(app, { 'offline-url': `${app.url}/out` });
+    const sidecar = await scene.sidecar(app, { 'offline-url': `${app.url}/out` }, { alone: true });
 
     const report = await scene.hook(sidecar);
     app.kill();

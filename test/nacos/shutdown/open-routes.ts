@@ -36,7 +36,7 @@ describe.concurrent('the open routes', () => {
     ).toMatch(/^HTTP\/1.1 40[04]/);
     expect((await sidecar.send('/prestop', { method: 'HEAD' })).status).toBeGreaterThanOrEqual(400);
 
-    expect(await sidecar.json('/state')).toEqual({ state: 'serving' });
+    expect(await sidecar.json('/state')).toEqual({ state: 'serving', admitted: true });
     await expectInService(expect, app);
   });
 

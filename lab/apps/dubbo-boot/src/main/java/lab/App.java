@@ -22,6 +22,8 @@ import org.springframework.web.bind.annotation.RestController;
 @SpringBootApplication(proxyBeanMethods = false)
 @EnableDubbo
 public class App {
+  private static volatile boolean isWarm;
+
   public static void main(String[] args) {
     SpringApplication.run(App.class, args);
     report("ready");
@@ -33,6 +35,7 @@ public class App {
     return arguments -> {
       report("runner-started");
       Thread.sleep(ms);
+      isWarm = true;
       report("runner-finished");
     };
   }
@@ -40,9 +43,16 @@ public class App {
   @ConditionalOnProperty("lab.provides")
   @DubboService(group = "${lab.provides}")
   public static class Provider implements Greeter {
+    /** Until the runner has finished, calls fail, as they do in an app that loads its data there. */
+    @Value("${lab.needs-runner:false}")
+    boolean needsRunner;
+
     @Override
     public String hello() {
       report("request");
+      if (needsRunner && !isWarm) {
+        throw new IllegalStateException("still warming up");
+      }
       return NetUtils.getLocalHost();
     }
   }

@@ -4,6 +4,7 @@ import com.alibaba.cloud.nacos.NacosServiceManager;
 import com.alibaba.cloud.nacos.registry.NacosRegistration;
 import com.alibaba.nacos.api.exception.NacosException;
 import jakarta.annotation.PreDestroy;
+import java.io.File;
 import java.util.List;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.beans.factory.annotation.Qualifier;
@@ -15,11 +16,13 @@ import org.springframework.cloud.client.discovery.event.InstanceRegisteredEvent;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.event.EventListener;
 import org.springframework.core.task.TaskExecutor;
+import org.springframework.http.HttpStatus;
 import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.server.ResponseStatusException;
 
 /**
  * A Spring Cloud Alibaba provider. It reports on stdout, because a test that asked over HTTP would
@@ -46,6 +49,14 @@ public class App {
   @Value("${lab.close-ms:0}")
   long closeMs;
 
+  /** Until the runner has finished, calls fail, as they do in an app that loads its data there. */
+  @Value("${lab.needs-runner:false}")
+  volatile boolean isCold;
+
+  /** A release that starts, and then fails every call and its health check. */
+  @Value("${lab.broken:}")
+  String broken;
+
   public static void main(String[] args) {
     SpringApplication.run(App.class, args);
     report("ready");
@@ -54,7 +65,10 @@ public class App {
   /** Stands for a warm-up. */
   @Bean
   ApplicationRunner runner(@Value("${lab.runner-ms:0}") long ms) {
-    return arguments -> work("runner", ms);
+    return arguments -> {
+      work("runner", ms);
+      isCold = false;
+    };
   }
 
   @EventListener(InstanceRegisteredEvent.class)
@@ -68,7 +82,18 @@ public class App {
   @GetMapping("/hello")
   String hello() {
     report("request");
+    if (isCold || !broken.isEmpty() || new File("/tmp/down").exists()) {
+      throw new ResponseStatusException(HttpStatus.SERVICE_UNAVAILABLE);
+    }
     return self.getHost();
+  }
+
+  @GetMapping("/health")
+  void health() {
+    if (isCold || !broken.isEmpty() || new File("/tmp/ill").exists()) {
+      report("unhealthy");
+      throw new ResponseStatusException(HttpStatus.SERVICE_UNAVAILABLE);
+    }
   }
 
   @GetMapping("/slow")
