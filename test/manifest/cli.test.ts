@@ -89,7 +89,7 @@ test('check exits 0 when clean, 1 on findings and 2 on unreadable input', () => 
   });
   const found = cli(['check', '--json', '-'], deployment());
   expect(found.status).toBe(1);
-  expect(JSON.parse(found.stdout).findings[1]).toEqual({
+  expect(JSON.parse(found.stdout).findings[2]).toEqual({
     file: 'stdin',
     line: 15,
     workload: 'Deployment/web',

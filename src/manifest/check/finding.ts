@@ -23,6 +23,9 @@ export const RULES = [
   'no-timeout',
   'hidden-errors',
   'no-readiness-probe',
+  'one-replica',
+  'no-disruption-budget',
+  'stops-all-at-once',
   'sidecar-not-called',
   'sidecar-will-not-start',
   'shared-dir',
@@ -35,9 +38,6 @@ export const RULES = [
   'own-cache-mismatch',
   'second-mechanism',
   'mesh',
-  'one-replica',
-  'no-disruption-budget',
-  'stops-all-at-once',
 ] as const;
 
 export type Rule = (typeof RULES)[number];
