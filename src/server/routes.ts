@@ -27,7 +27,8 @@ export interface Route {
 
 const orDefault = (fallback: string): v.GenericSchema<string | null | undefined, string> =>
   v.pipe(
-    v.nullish(v.string()),
+    // Without a default here, a missing key would skip the transform.
+    v.nullish(v.string(), ''),
     v.transform((name) => name || fallback),
   );
 

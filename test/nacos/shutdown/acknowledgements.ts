@@ -29,7 +29,8 @@ describe.concurrent('an acknowledgement', () => {
 
     const stopped = scene.stopApp(pod);
     await until('the caller to let go', () => !caller.routesTo(pod.app), { intervalMs: 5 });
-    expect(await acknowledge(pod, caller.ip)).toBe(204);
+    // Left out, the group and the namespace are the default ones.
+    expect(await acknowledge(pod, caller.ip, { group: undefined, namespace: undefined })).toBe(204);
     const report = await stopped;
 
     expect(await losses()).toEqual([]);
