@@ -9,10 +9,12 @@ export const MAX_SHARED = 20;
 /** In a larger service the lists spread from sibling to sibling. */
 const MAX_ASKED = 64;
 const ASKS_AT_ONCE = 32;
+/** A sibling that stops with this pod leaves the view with it, and may be the only one to know a poller. */
+const REMEMBER_MS = 30_000;
 
 /** Swaps lists of pollers with the sidecars of the service's other instances. */
 export class Siblings {
-  private readonly byService = new Map<string, { service: ServiceId; addresses: readonly string[] }>();
+  private readonly byService = new Map<string, { service: ServiceId; seenAt: Map<string, number> }>();
   private readonly limit = pLimit(ASKS_AT_ONCE);
 
   constructor(
@@ -23,16 +25,20 @@ export class Siblings {
   ) {}
 
   note(service: ServiceId, addresses: readonly string[]): void {
-    if (addresses.length === 0) this.byService.delete(serviceKey(service));
-    else this.byService.set(serviceKey(service), { service, addresses });
+    const now = this.world.clock.now();
+    const seenAt = this.byService.get(serviceKey(service))?.seenAt ?? new Map<string, number>();
+    for (const [address, at] of seenAt) if (now - at > REMEMBER_MS) seenAt.delete(address);
+    for (const address of addresses) seenAt.set(address, now);
+    if (seenAt.size === 0) this.byService.delete(serviceKey(service));
+    else this.byService.set(serviceKey(service), { service, seenAt });
   }
 
   async swap(): Promise<void> {
     // Traffic tells ports apart, not services, so one question to a sibling serves all services on a port.
     const questions = new Map<string, { address: string; service: ServiceId; order: number }>();
-    for (const { service, addresses } of this.byService.values()) {
+    for (const { service, seenAt } of this.byService.values()) {
       const ports = this.portsOf(service).join();
-      for (const address of addresses)
+      for (const address of seenAt.keys())
         questions.set(`${address} ${ports}`, { address, service, order: Math.random() });
     }
     const chosen = [...questions.values()].sort((a, b) => a.order - b.order).slice(0, MAX_ASKED);
