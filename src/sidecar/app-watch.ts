@@ -66,7 +66,7 @@ export class AppWatch {
   /** Every other answer is as of the latest look. */
   look(maxAgeMs = 0): this {
     const all = this.world.traffic.listeners(maxAgeMs);
-    const ports = this.registrations.calledPorts;
+    const ports = this.registrations.ownPorts;
     if (maxAgeMs > 0 && ports === this.basis?.ports && all === this.basis.all) return this;
     this.basis = { all, ports };
     // With no port known, whatever listens is the app.

@@ -6,7 +6,7 @@ import type { Instance } from '../model/ports.ts';
 const Endpoints = v.array(v.object({ port: v.optional(v.number()), protocol: v.string() }));
 /** These are for monitoring and administration, which nobody finds through a load balancer. */
 const NOT_FOR_CALLERS = /manag|metric|prometheus|health|actuator|jmx|debug|qos/i;
-const NAMES_A_PORT = /(?<!sup|ex|im|re|trans)port/i;
+const NAMES_A_PORT = /(?<!(?:^|[^a-z])(?:sup|ex|im|re|trans))port/i;
 const PORT_IN_ADDRESS = /(?:^|[/,])(?:[\w.-]*[a-z.][\w.-]*|\[[\da-f:]+\])?:(\d{2,5})(?=$|[/,?])/gi;
 
 /** Whether only Dubbo's own consumers can use this application-level instance. */

@@ -23,6 +23,7 @@ interface Index {
   readonly byService: ReadonlyMap<string, readonly Registration[]>;
   readonly byPort: ReadonlyMap<number, readonly Registration[]>;
   readonly calledPorts: ReadonlySet<number>;
+  readonly ownPorts: ReadonlySet<number>;
 }
 
 /** What is, or lately was, registered at the pod's addresses. */
@@ -50,6 +51,11 @@ export class Registrations {
   /** The ports on which the app takes calls: those it was given, those it registered, those in its metadata. */
   get calledPorts(): ReadonlySet<number> {
     return this.index.calledPorts;
+  }
+
+  /** Without those in its metadata, which may be another program's, such as a database proxy's. */
+  get ownPorts(): ReadonlySet<number> {
+    return this.index.ownPorts;
   }
 
   of(service: ServiceId): readonly Registration[] {
@@ -148,8 +154,10 @@ export class Registrations {
       for (const port of this.portsOf(registration)) append(byPort, port, registration);
     }
     const all = Array.from(this.entries.values(), ({ registration }) => registration);
-    const calledPorts = new Set([...this.world.policy.appPorts, ...byPort.keys()]);
-    this.cached = { all, services: uniqueBy(all, serviceKey), byService, byPort, calledPorts };
+    const { appPorts } = this.world.policy;
+    const calledPorts = new Set([...appPorts, ...byPort.keys()]);
+    const ownPorts = new Set([...appPorts, ...all.flatMap((each) => this.localPorts(each))]);
+    this.cached = { all, services: uniqueBy(all, serviceKey), byService, byPort, calledPorts, ownPorts };
     return this.cached;
   }
 }
