@@ -161,7 +161,7 @@ export interface Traffic {
   watch(ports: readonly number[]): void;
   /** Who sent data in the last ten minutes. */
   peers(): Peer[];
-  /** The peers that keep sending too little to be requests, such as a WebSocket's pings. May take a second. */
+  /** The peers that keep sending too little to be requests, such as a WebSocket's pings. May take seconds. */
   findPingers(ports: ReadonlySet<number>): Promise<string[]>;
   /** A node or a local proxy: several apps may be behind it, so no one of them can speak for it. */
   isRelay(address: string): boolean;
