@@ -1,5 +1,5 @@
 import { lookup } from 'node:dns/promises';
-import { canonicalIp, type Alias } from '../address.ts';
+import { canonicalHost, canonicalIp, type Alias } from '../address.ts';
 import type { Clock, Policy } from '../model/ports.ts';
 import { within } from '../waiting.ts';
 
@@ -18,11 +18,12 @@ export class Aliases {
   ) {}
 
   get warnings(): string[] {
-    return Array.from(
-      this.shared,
-      ({ host }) =>
-        `${host} also leads to other pods, so it is never disabled: have the app register its own address`,
-    );
+    return Array.from(this.shared, whyKept);
+  }
+
+  /** A registration that was found while its name led to this pod alone is still on record. */
+  refuseShared(host: string): void {
+    for (const alias of this.shared) if (alias.host === canonicalHost(host)) throw new Error(whyKept(alias));
   }
 
   get own(): Alias[] {
@@ -49,6 +50,10 @@ export class Aliases {
     const isOneHost = isPublished && new Set(found.map((each) => each.includes(':'))).size === found.length;
     if (foreign.length > 0 && !isOneHost) this.shared.add(alias);
   }
+}
+
+function whyKept({ host }: Alias): string {
+  return `${host} also leads to other pods, so it is never disabled: have the app register its own address`;
 }
 
 async function addressesOf(name: string): Promise<string[]> {

@@ -57,8 +57,8 @@ export class NacosRegistry implements port.Registry {
     return new NacosRegistry(this.parts, turn, this.memory);
   }
 
-  refresh(): Promise<void> {
-    return this.parts.cluster.refresh();
+  async refresh(): Promise<void> {
+    await Promise.all([this.parts.cluster.refresh(), this.parts.aliases.check()]);
   }
 
   async discover(thorough: boolean): Promise<Registration[]> {
@@ -102,6 +102,7 @@ export class NacosRegistry implements port.Registry {
   }
 
   async disable(instance: Instance, stamp: port.Stamp): Promise<void> {
+    this.parts.aliases.refuseShared(instance.ip);
     await this.memory.ownValues.beforeDisable(instance);
     await this.writeDisable(instance, this.parts.newMarker(stamp));
   }

@@ -66,10 +66,11 @@ export async function addressOf(scene: Scene, nodes: NacosNode[], addressing: Ad
   if (addressing === 'a list') return { nacos: nodes.map(({ address }) => address).join(',') };
   const hosts = join(await scene.folder(), 'hosts');
   await writeFile(hosts, nodes.map(({ host }) => `${host} ${NAME}\n`).join(''));
-  // The file replaces /etc/hosts for that one process, in a mount namespace of its own.
+  return { nacos: `${NAME}:${PORT}`, prefix: withHostsFile(hosts) };
+}
+
+/** A prefix under which the file replaces /etc/hosts for one process, in a mount namespace of its own. */
+export function withHostsFile(hosts: string): string[] {
   const script = 'mount --bind "$0" /etc/hosts && exec "$@"';
-  return {
-    nacos: `${NAME}:${PORT}`,
-    prefix: ['unshare', '--map-root-user', '--mount', 'sh', '-c', script, hosts],
-  };
+  return ['unshare', '--map-root-user', '--mount', 'sh', '-c', script, hosts];
 }
