@@ -4,7 +4,7 @@ import { getPriority, setPriority, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { Caller } from '../caller.ts';
-import type { NacosAccess, Service } from '../clients/naming.ts';
+import type { Host, NacosAccess, Service } from '../clients/naming.ts';
 import { Operator } from '../clients/operator.ts';
 import { startLoad } from '../load.ts';
 import { loopbackAlias } from '../loopback.ts';
@@ -31,6 +31,8 @@ export interface CallerOptions {
   agent?: string;
   cacheMs?: number;
   dropPushes?: boolean;
+  /** Where a registered address leads, as by DNS or a published port. */
+  reach?: (host: Host) => { ip: string; port: number };
 }
 
 /** Flags that put the deadline `budgetMs` after the hook. */
@@ -134,6 +136,7 @@ export class Scene {
       protocol = usualProtocol(this.operator),
       agent,
       dropPushes,
+      reach = (host) => host,
     } = options;
     const caller = new Caller(ip, options.cacheMs ?? CALLER_CACHE_MS / 2);
     const client = await connect(options.at ?? this.nacos, protocol, {
@@ -142,10 +145,10 @@ export class Scene {
       ...(agent && { agent }),
     });
     this.defer(() => [client.close(), caller.close()]);
-    await client.subscribe(of, caller.update);
+    await client.subscribe(of, (hosts) => caller.update(hosts.map(reach)));
     await until('the caller to know every instance', async () => {
       const hosts = await this.operator.view(of);
-      return hosts.length > 0 && hosts.every((host) => caller.routesTo(host));
+      return hosts.length > 0 && hosts.every((host) => caller.routesTo(reach(host)));
     });
     return Object.assign(caller, { client });
   }

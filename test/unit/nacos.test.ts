@@ -25,6 +25,24 @@ test('a marker of format 1 is read whole, and a restore keeps only the keys that
   expect(restored(instance, false).metadata).toEqual({ version: '1', lane: 'gray' });
 });
 
+test('a marker of format 2 is read whole, and a restore keeps only the keys that it names', () => {
+  const stored =
+    '{"v":2,"by":"orders-7d9f","at":1799076906676,"until":1799077086676,"socket":"4026531","stops":true,"services":2,"keep":["lane"]}';
+  const instance = { enabled: false, metadata: { version: '1', lane: 'gray', 'nacos-prestop': stored } };
+  expect(markerOf(instance)).toEqual({
+    v: 2,
+    by: 'orders-7d9f',
+    at: 1799076906676,
+    until: 1799077086676,
+    socket: '4026531',
+    stops: true,
+    services: 2,
+    keep: ['lane'],
+  });
+  expect(restored(instance, true)).toEqual({ enabled: true, metadata: { lane: 'gray' } });
+  expect(restored(instance, false).metadata).toEqual({ version: '1', lane: 'gray' });
+});
+
 const MARKER_2 =
   '{"v":2,"by":"orders-7d9f","at":1798897206676,"until":1798897386676,"socket":"4711","stops":true,"services":2,"weight":0}';
 

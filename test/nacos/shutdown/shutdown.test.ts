@@ -1,7 +1,13 @@
 // Vitest runs one file at a time on two cores, and these tests mostly wait. As one file they all share
 // a pool of running tests, the longest first. Choose among them with -t.
 import './own-values.ts';
+import './long-caches.ts';
+import './comebacks.ts';
 import './restore.ts';
+import './unseen-callers.ts';
+import './pollers.ts';
+import './registers-as.ts';
+import './true-answers.ts';
 import './hold.ts';
 import './faults.ts';
 import './acknowledgements.ts';
