@@ -1,3 +1,6 @@
+/** A timer may fire a little early, and a slow load would then skip a whole period. */
+const EARLY_MS = 2;
+
 export interface LoadResult {
   sent: number;
   lost: number;
@@ -29,7 +32,7 @@ export function startLoad(perSecond: number, request: (index: number) => Promise
   };
   // Timers run late on a busy machine, so each tick sends all that is due.
   const sendDue = () => {
-    while (load.sent <= ((performance.now() - startedAt) * perSecond) / 1000) {
+    while (load.sent <= ((performance.now() - startedAt + EARLY_MS) * perSecond) / 1000) {
       const pending = sendOne().finally(() => underWay.delete(pending));
       underWay.add(pending);
     }
