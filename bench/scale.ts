@@ -48,6 +48,13 @@ await until('the role to count', () =>
   new HttpApi(role).text('GET', '/v1/ns/instance/list', { serviceName: 'any' }),
 );
 
+async function newScene(): Promise<Scene> {
+  const scene = await Scene.on(nacos.access);
+  // Tests lower their sidecars' priority, which would slow what is measured here.
+  scene.niceness = 0;
+  return scene;
+}
+
 async function registerMany(scene: Scene, registrations: number): Promise<Provider> {
   const app = await scene.provider();
   const more = await times(registrations - 1, async () => {
@@ -77,7 +84,7 @@ async function peakMemoryMiB(pid: number | undefined): Promise<number> {
 }
 
 async function stopOnce({ registrations = 1, subscribers = 1, connectionsEach = 1, asRole, named }: Case) {
-  const scene = await Scene.on(nacos.access);
+  const scene = await newScene();
   try {
     const app = await registerMany(scene, registrations);
     const { username, password } = asRole ? role : nacos.access;
@@ -153,7 +160,7 @@ async function watchIdlePod(scene: Scene, registrations: number): Promise<string
 
 /** Stops an app twice: for a restart at its address, and for good. */
 async function liveAndStop(count: number, shape: Shape): Promise<(string | number)[]> {
-  const scene = await Scene.on(nacos.access);
+  const scene = await newScene();
   try {
     const app = new ManyRegistrations(scene, loopbackAlias(), count, shape);
     await app.start();
