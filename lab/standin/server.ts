@@ -6,6 +6,7 @@ import { text } from 'node:stream/consumers';
 import type { NacosAccess } from '../clients/naming.ts';
 import { GRPC_PORT_OFFSET } from '../clients/wire.ts';
 import { listen } from '../ports.ts';
+import { hasLoopbackAliases, loopbackAlias } from '../loopback.ts';
 import { Auth, type Account } from './auth.ts';
 import { catalogRoutes } from './catalog-routes.ts';
 import { serveGrpc } from './grpc.ts';
@@ -17,7 +18,8 @@ interface StandIn extends NacosAccess {
   close(): void;
 }
 
-const HOST = '127.0.0.1';
+/** A sidecar takes 127.0.0.1 for its pod's, and would see a subscriber's calls to Nacos as calls to its app. */
+const HOST = (await hasLoopbackAliases()) ? loopbackAlias() : '127.0.0.1';
 const CONTEXT_PATH = '/nacos';
 const VERSION = '2.3.2';
 
