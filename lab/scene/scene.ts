@@ -56,6 +56,7 @@ export class Scene {
   readonly sidecarPort = randomInt(10_000, 11_000);
   /** Of the sidecars. On a busy machine a late sidecar only holds longer, while a late caller loses requests. */
   niceness = 5;
+  readonly #providers: Provider[] = [];
   readonly #sidecars: Sidecar[] = [];
   readonly #cleanups: (() => unknown)[] = [];
 
@@ -77,6 +78,7 @@ export class Scene {
       metadata: { release: 'one' },
     };
     const provider = new Provider(this.operator, { ...this.service, ...defaults, ...options });
+    this.#providers.push(provider);
     this.defer(async () => {
       provider.kill();
       if (options.ephemeral === false) await this.operator.delete(provider.instance);
@@ -127,7 +129,15 @@ export class Scene {
     flags: Flags = {},
     { alone, ...options }: SidecarOptions & { alone?: true } = {},
   ): Promise<Sidecar> {
-    const [sidecar] = await Promise.all([this.startSidecar(app, flags, options), alone ?? this.sibling(app)]);
+    const hasSibling = ({ ip, instance }: Provider) =>
+      this.#providers.some(
+        (other) => other.ip !== ip && other.client && serviceKey(other.instance) === serviceKey(instance),
+      );
+    const apps = alone ? [] : this.#providers.filter((each) => each.ip === app.ip && !hasSibling(each));
+    const [sidecar] = await Promise.all([
+      this.startSidecar(app, flags, options),
+      ...apps.map((each) => this.sibling(each)),
+    ]);
     await sidecar.untilReady();
     return sidecar;
   }

@@ -251,6 +251,7 @@ export class Sidecar {
     const signal = this.nextRoutine();
     const shutdown = new Shutdown(this.known, this.newWithdrawal(), progress);
     this.world.log.info({}, 'an earlier sidecar was stopping this app, so it stays out of Nacos');
+    this.gate.open();
     this.enter({ name: 'released', shutdown });
     void this.conclude(shutdown, shutdown.resume(signal), signal);
   }
