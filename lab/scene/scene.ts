@@ -4,7 +4,7 @@ import { getPriority, setPriority, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { Caller } from '../caller.ts';
-import type { Host, NacosAccess, Service } from '../clients/naming.ts';
+import { serviceKey, type Host, type NacosAccess, type Service } from '../clients/naming.ts';
 import { Operator } from '../clients/operator.ts';
 import { startLoad } from '../load.ts';
 import { loopbackAlias } from '../loopback.ts';

@@ -3,48 +3,24 @@ import pLimit from 'p-limit';
 import { canonicalHost } from '../../address.ts';
 import { messageOf } from '../../errors.ts';
 import { GRPC_DELIVERY_MS } from '../../model/grace-period.ts';
-import { batchKey, registrationKey } from '../../model/names.ts';
-import type { Acknowledgement, Batch, Instance, Registration, ServiceId } from '../../model/ports.ts';
-import { inParallel, REGISTRY_CALLS_AT_ONCE, within, Bell } from '../../waiting.ts';
-import { FRESH_MS } from '../app-watch.ts';
+import { batchKey } from '../../model/names.ts';
+import type { Acknowledgement, Registration } from '../../model/ports.ts';
+import { Bell, REGISTRY_CALLS_AT_ONCE, within } from '../../waiting.ts';
 import type { Knowledge } from '../knowledge.ts';
-import { WRITE_LAG_MS } from '../pending-restores.ts';
 import { Delays } from './delays.ts';
+import { Listing, READ_BACK_MS, type Withdrawing } from './listing.ts';
 
-/** Nacos 2 shows a change after 500 to 600 ms, so an earlier read-back is wasted. */
-const FIRST_READ_BACK_MS = 450;
-const READ_BACK_MS = 40;
 const RECHECK_MS = 500;
 const RECHECK_MS_PER_REGISTRATION = 10;
 const RETRY_MS = 300;
 const REDISCOVER_MS = 2_000;
-const REINSPECT_MS = 10_000;
 /** How long each part of going offline may delay the disable: the look before, the call, its effect. */
 const OFFLINE_STEP_MS = 1_000;
-
-/** How long the starter gets to deregister before a disable, which Nacos 2+ would store as an override. */
-const SELF_WITHDRAWAL_MS = 3_000;
 /** A pod may be out for days. After ten minutes it asks Nacos every ten seconds. */
 const OUT_BACKOFF_DIVISOR = 60;
 const MAX_OUT_BACKOFF_MS = 10_000;
 
 const LOST = 'Nacos has lost the registration, so it may have lost subscribers too';
-
-interface Entry {
-  readonly registration: Registration;
-  readonly acknowledgedBy: Set<string>;
-  /** As subscribers last saw it, until its disable has been checked. */
-  before?: Instance;
-  listedAt?: number;
-  wroteAt?: number;
-}
-
-/** The entries that one request reads. */
-interface Group {
-  readonly entries: [Entry, ...Entry[]];
-  isLast?: boolean;
-  inspectedAt?: number;
-}
 
 /** What a withdrawal asks of its shutdown. */
 export interface Intent {
@@ -59,11 +35,11 @@ const STAYING: Intent = { stopsApp: false, mayWrite: () => true };
 /** Takes every registration out of the subscribers' view, and keeps it out. */
 export class Withdrawal {
   readonly delays: Delays;
-  private readonly entries = new Map<string, Entry>();
-  private readonly groups = new Map<string, Group>();
-  /** The entries that a node may still be handing out. */
-  private readonly unhidden = new Set<Entry>();
-  private readonly limit = pLimit(REGISTRY_CALLS_AT_ONCE);
+  /** Rings when a hold may have changed. */
+  readonly bell: Bell;
+  private readonly listings = new Map<string, Listing>();
+  /** Those that a node may still be handing out. */
+  private readonly unhidden = new Set<Listing>();
   /** The latest failure of each kind of step. */
   private readonly problems = new Map<string, string>();
   private firstDoubt?: string;
@@ -71,15 +47,28 @@ export class Withdrawal {
   private discoveredAt?: number;
   private hiddenAt?: number;
   private writesFrom = Infinity;
-
-  private readonly cancellation = new AbortController();
-  private readonly signal = this.cancellation.signal;
-  private readonly handedOver: Bell;
   private intent = STAYING;
   private begunAt?: number;
   private isOutside = false;
-  /** Rings when a hold may have changed. */
-  readonly bell: Bell;
+  private readonly cancellation = new AbortController();
+  private readonly signal = this.cancellation.signal;
+  private readonly handedOver: Bell;
+
+  private readonly forListings: Withdrawing = {
+    signal: this.signal,
+    limit: pLimit(REGISTRY_CALLS_AT_ONCE),
+    writesFrom: () => this.writesFrom,
+    wentOffline: () => this.hasAskedApp,
+    disable: async (instance) => {
+      if (this.signal.aborted || !this.intent.mayWrite()) return false;
+      await this.known.restores.disable(instance, this.intent.stopsApp);
+      return true;
+    },
+    timed: (read) => this.timed(read),
+    noteDoubt: (why) => (this.firstDoubt ??= why),
+    noteReappearance: () => this.listings.forEach((listing) => listing.voidAcknowledgements()),
+    noteVisibility: (listing, isHidden) => this.noteVisibility(listing, isHidden),
+  };
 
   /** `wasNeverAdmitted`: an app that waits for admission has had no cause to register. */
   constructor(
@@ -124,14 +113,12 @@ export class Withdrawal {
 
   get warnings(): string[] {
     if (this.problems.size > 0 || this.confirmedAt !== undefined) return [...this.problems.values()];
-    const isListed = [...this.entries.values()].some(({ wroteAt }) => wroteAt !== undefined);
+    const isListed = [...this.listings.values()].some(({ wasWritten }) => wasWritten);
     return [isListed ? 'Nacos took the write, but still lists the instance' : 'Nacos has not answered'];
   }
 
   get lastInstances(): Registration[] {
-    return [...this.groups.values()]
-      .filter(({ isLast }) => isLast)
-      .map(({ entries }) => entries[0].registration);
+    return [...this.listings.values()].filter(({ isLast }) => isLast).map(({ first }) => first);
   }
 
   /**
@@ -165,14 +152,18 @@ export class Withdrawal {
         ({ ip, port }) =>
           port === acknowledgement.port && canonicalHost(ip) === canonicalHost(acknowledgement.ip),
       )
-      .flatMap((registration) => this.entries.get(registrationKey(registration)) ?? []);
-    for (const entry of named) entry.acknowledgedBy.add(source);
+      .flatMap((registration) => this.acknowledgementsOf(registration) ?? []);
+    for (const sources of named) sources.add(source);
     if (named.length > 0) this.bell.ring();
     return named.length > 0;
   }
 
   readonly hasAcknowledged = (address: string, registration: Registration): boolean =>
-    this.entries.get(registrationKey(registration))?.acknowledgedBy.has(address) === true;
+    this.acknowledgementsOf(registration)?.has(address) === true;
+
+  private acknowledgementsOf(registration: Registration): Set<string> | undefined {
+    return this.listings.get(batchKey(registration))?.acknowledgementsOf(registration);
+  }
 
   private async keep(asksApp: Promise<boolean>): Promise<void> {
     const { clock, registry } = this.known.world;
@@ -184,11 +175,6 @@ export class Withdrawal {
     if (await asksApp) await this.goOffline();
     this.writesFrom = clock.now() + (this.hasAskedApp ? OFFLINE_STEP_MS : 0);
     await discovering;
-  }
-
-  private withdrawsItself(registration: ServiceId): boolean {
-    const { withdraws, services = [] } = this.known.world.app.report() ?? {};
-    return withdraws === true && services.some((service) => service.service === registration.service);
   }
 
   /** Returns early when a shutdown takes over. */
@@ -204,11 +190,10 @@ export class Withdrawal {
   private async goOffline(): Promise<void> {
     const { clock, app } = this.known.world;
     // What was enabled beforehand tells the app's own disable from an operator's.
-    const isUnseen = ({ before }: Entry): boolean => before === undefined;
     const giveUpAt = clock.now() + OFFLINE_STEP_MS;
     const isEarly = (): boolean =>
-      this.entries.size === 0 ||
-      [...this.unhidden].some(isUnseen) ||
+      this.listings.size === 0 ||
+      [...this.unhidden].some(({ wasRead }) => !wasRead) ||
       this.known.restores.comebacksShowBy === Infinity;
     while (clock.now() < giveUpAt && isEarly()) await clock.sleep(READ_BACK_MS / 4);
     this.hasAskedApp = true;
@@ -225,7 +210,7 @@ export class Withdrawal {
       const isDone = await this.attempt('discover', async () => {
         const isFirst = this.discoveredAt === undefined;
         const found = await registrations.discover(isFirst);
-        const isLost = isFirst && found.length === 0 && this.entries.size > 0 && app.isSameApp !== 'no';
+        const isLost = isFirst && found.length === 0 && this.listings.size > 0 && app.isSameApp !== 'no';
         if (isLost && !this.hasAskedApp && !world.app.report()?.withdraws) this.firstDoubt ??= LOST;
         this.track(found);
         this.discoveredAt ??= world.clock.now();
@@ -236,77 +221,33 @@ export class Withdrawal {
   }
 
   private get recheckMs(): number {
-    return Math.max(RECHECK_MS, this.entries.size * RECHECK_MS_PER_REGISTRATION);
+    return Math.max(RECHECK_MS, this.known.registrations.all.length * RECHECK_MS_PER_REGISTRATION);
   }
 
   private track(registrations: readonly Registration[], after?: Promise<unknown>): void {
     for (const registration of registrations) {
-      if (this.entries.has(registrationKey(registration))) continue;
-      const entry = { registration, acknowledgedBy: new Set<string>() };
-      this.entries.set(registrationKey(registration), entry);
-      this.unhidden.add(entry);
-      const group = this.groups.get(batchKey(registration));
-      if (group) group.entries.push(entry);
-      else void this.follow({ entries: [entry] }, after);
+      const listing = this.listings.get(batchKey(registration));
+      if (listing) listing.add(registration);
+      else void this.follow(new Listing(this.known, this.forListings, registration), after);
     }
   }
 
-  private async follow(group: Group, after?: Promise<unknown>): Promise<void> {
-    this.groups.set(batchKey(group.entries[0].registration), group);
+  private async follow(listing: Listing, after?: Promise<unknown>): Promise<void> {
+    this.listings.set(batchKey(listing.first), listing);
     await after;
     while (!this.signal.aborted) {
       let pauseMs = RETRY_MS;
-      await this.attempt('withdraw', async () => (pauseMs = await this.check(group)));
+      await this.attempt('withdraw', async () => (pauseMs = (await listing.check()) ?? this.recheckMs));
       await this.rest(pauseMs);
     }
   }
 
-  /** Returns the time to the next check. */
-  private async check(group: Group): Promise<number> {
-    const { clock } = this.known.world;
-    const listed = await this.limit(() => this.look(group));
-    if (listed.length > 0) return this.hide(listed);
-    if (group.entries.some((entry) => this.unhidden.has(entry))) return READ_BACK_MS;
-    await this.inspect(group);
-    return clock.now() < this.known.restores.comebacksShowBy ? READ_BACK_MS : this.recheckMs;
-  }
-
-  /** Returns the entries that are listed. */
-  private async look(group: Group): Promise<Entry[]> {
-    if (this.signal.aborted) return [];
-    const { restores, world } = this.known;
-    const entries = [...group.entries];
-    const mayMissComeback = world.clock.now() < restores.comebacksShowBy;
-    const { listed, usable, doubt } = await this.timed(this.known.look(batchOf(group))).catch(
-      (error: unknown) => {
-        if (entries.some((entry) => !this.unhidden.has(entry)))
-          this.firstDoubt ??= `Nacos failed during the hold: ${messageOf(error)}`;
-        throw error;
-      },
-    );
-    this.firstDoubt ??= doubt;
-    // As of the moment at which it left: a replacement may come, and a sibling go, while it is still listed.
-    const isLeaving = entries.some((entry) => this.unhidden.has(entry) && entry.listedAt !== undefined);
-    if (isLeaving || listed.some(Boolean)) group.isLast = usable.length === 0;
-    return entries.filter((entry, index) => {
-      const instance = listed[index];
-      if (instance) this.noteListed(entry, instance);
-      else if (!mayMissComeback && this.unhidden.delete(entry)) this.noteHidden();
-      return instance !== undefined;
-    });
-  }
-
-  private noteListed(entry: Entry, instance: Instance): void {
-    entry.before = instance;
-    if (!this.unhidden.has(entry)) entry.listedAt = undefined;
-    entry.listedAt ??= this.known.world.clock.now();
-    if (this.unhidden.has(entry)) return;
-    this.unhidden.add(entry);
-    entry.wroteAt = undefined;
-    for (const each of this.entries.values()) each.acknowledgedBy.clear();
-  }
-
-  private noteHidden(): void {
+  private noteVisibility(listing: Listing, isHidden: boolean): void {
+    if (!isHidden) {
+      this.unhidden.add(listing);
+      return;
+    }
+    this.unhidden.delete(listing);
     this.hiddenAt = this.known.world.clock.now();
     if (this.unhidden.size === 0) this.noteChange();
   }
@@ -314,48 +255,6 @@ export class Withdrawal {
   private noteChange(): void {
     this.bell.ring();
     this.onChange();
-  }
-
-  private async hide(listed: readonly Entry[]): Promise<number> {
-    const { clock } = this.known.world;
-    const isDue = ({ registration, listedAt = 0, wroteAt = -Infinity }: Entry): boolean =>
-      clock.now() >= Math.max(this.writesFrom, wroteAt + WRITE_LAG_MS) &&
-      (clock.now() >= listedAt + SELF_WITHDRAWAL_MS || !this.withdrawsItself(registration));
-    const due = listed.filter(isDue);
-    if (due.length === 0) return READ_BACK_MS;
-    await inParallel(due, (entry) =>
-      this.limit(async () => {
-        if (this.signal.aborted || !entry.before || !this.intent.mayWrite()) return;
-        // Whoever spoke before this write may have picked the instance up again.
-        entry.acknowledgedBy.clear();
-        await this.known.restores.disable(entry.before, this.intent.stopsApp);
-        entry.wroteAt = clock.now();
-      }),
-    );
-    return FIRST_READ_BACK_MS;
-  }
-
-  /** Makes sure that our disables can be undone without loss, and notes how long the instances stay. */
-  private async inspect(group: Group): Promise<void> {
-    const { restores, app, world } = this.known;
-    const { inspectedAt = -Infinity } = group;
-    const entries = [...group.entries];
-    if (entries.every(({ before }) => !before) && world.clock.now() - inspectedAt < REINSPECT_MS) return;
-    const standings = await this.limit(() =>
-      this.signal.aborted ? [] : this.timed(this.known.inspect(batchOf(group))),
-    );
-    // A restarted app's metadata differs for reasons of its own.
-    const isSameApp = entries.some(({ before }) => before) && !app.look(FRESH_MS).wasReplaced;
-    await inParallel(entries.entries(), async ([index, entry]) => {
-      const [{ before }, standing] = [entry, standings[index]];
-      if (before && isSameApp && !this.signal.aborted) {
-        if (standing?.kind === 'withdrawn') await world.registry.keepMetadata(before, standing.instance);
-        // Spring's actuator goes offline by disabling. Without our marker, that would stick to the address.
-        if (standing?.kind === 'disabled' && this.hasAskedApp) await restores.disable(before, true);
-      }
-      entry.before = undefined;
-    });
-    group.inspectedAt = world.clock.now();
   }
 
   /** A Nacos that is slow to answer is slow to push. Once the push is out, that adds nothing. */
@@ -376,8 +275,4 @@ export class Withdrawal {
       return false;
     }
   }
-}
-
-function batchOf({ entries: [first, ...others] }: Group): Batch {
-  return [first.registration, ...others.map(({ registration }) => registration)];
 }

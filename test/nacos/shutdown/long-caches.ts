@@ -44,7 +44,7 @@ describe.concurrent('the 35 s of a stock Spring caller are waited for', () => {
 
 describe.concurrent('a caller whose cache is longer than its hold', () => {
   slowTest('is waited for when it sends every 1.5 s', async ({ scene, expect }) => {
-    const pod = await scene.pod({ 'caller-cache': '8s' });
+    const pod = await scene.pod({ 'caller-cache': '8s' }, { alone: true });
     await scene.provider();
     const caller = await startPoller(scene, { cacheMs: 18_000 });
     // Every second request goes to the sibling.
