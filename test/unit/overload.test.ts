@@ -45,7 +45,7 @@ describe('a sidecar that is held up', () => {
     const scene = await withCaller({ acknowledges: true });
     expect(await hookWithStall(scene, 700, 240)).toMatchObject({
       heldMs: 2_005,
-      callers: [{ reason: 'acknowledged the removal' }],
+      callers: [{ reason: 'acknowledges the removal' }],
     });
   });
 
@@ -67,7 +67,7 @@ describe('a slow Nacos', () => {
   test('adds nothing for a caller that has acknowledged', async () => {
     const scene = await withCaller({ acknowledges: true });
     scene.after(300, () => (scene.nacosMs = 800));
-    expect((await scene.hook()).callers).toMatchObject([{ reason: 'acknowledged the removal' }]);
+    expect((await scene.hook()).callers).toMatchObject([{ reason: 'acknowledges the removal' }]);
   });
 
   test('adds nothing once the push is out', async () => {
