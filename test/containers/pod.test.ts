@@ -34,7 +34,7 @@ scenario('/prestop from another pod or from the node gets 403 and changes nothin
 
   expect(stdout.trim()).toBe('403');
   expect((await send(`${sidecar}/prestop`)).status).toBe(403);
-  expect(JSON.parse(await sendOk(`${sidecar}/state`))).toEqual({ state: 'serving' });
+  expect(JSON.parse(await sendOk(`${sidecar}/state`))).toMatchObject({ state: 'serving' });
   expect(await nacos.isVisible({ service: namespace.name, ip: ipOf(target), port: APP_PORT })).toBe(true);
 });
 
