@@ -83,13 +83,13 @@ test('a file that cannot be replaced leaves the others as they were', async () =
 });
 
 test('check exits 0 when clean, 1 on findings and 2 on unreadable input', () => {
-  expect(cli(['check', '--ignore', 'no-hook,no-readiness-probe'], deployment())).toMatchObject({
+  expect(cli(['check', '--ignore', 'no-hook,no-readiness-probe,one-replica'], deployment())).toMatchObject({
     status: 0,
     stdout: '0 findings in 1 workload\n',
   });
   const found = cli(['check', '--json', '-'], deployment());
   expect(found.status).toBe(1);
-  expect(JSON.parse(found.stdout).findings[1]).toEqual({
+  expect(JSON.parse(found.stdout).findings[2]).toEqual({
     file: 'stdin',
     line: 15,
     workload: 'Deployment/web',
