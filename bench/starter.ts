@@ -12,12 +12,14 @@ import { Child, run } from '../lab/process.ts';
 import { median } from './statistics.ts';
 
 const [measure = 'start', app = 'caller'] = process.argv.slice(2);
-const ROUNDS = Number(process.env.RUNS ?? (measure === 'start' ? 8 : 30));
-const WARM_UP_ROUNDS = 30;
+/** Throughput spends the first half of this on warming up. */
+const TOTAL_MS = Number(process.env.BENCH_SECONDS ?? 160) * 1000;
 const ROUND_MS = 1000;
 const CONNECTIONS = 16;
 // What a JVM picks by itself in a small pod, with a heap that does not change size.
 const jvmOptions = ['-XX:+UseSerialGC', '-Xms256m', '-Xmx256m', '-XX:+AlwaysPreTouch'];
+// With the optimising compiler, two starts differ by more than the starter costs.
+if (measure === 'start') jvmOptions.push('-XX:TieredStopAtLevel=1');
 
 const nacos = `${nodeIp()}:8848`;
 const server = await startNacos({ line: '2', host: nodeIp(), port: 8848 });
@@ -27,18 +29,20 @@ const start = (isAttached: boolean) =>
   startApp(app, { nacos, isFatJar: true, jvmOptions, properties, env: isAttached ? env : {} });
 
 /** Prints the medians of each figure, and the median of the differences within a round. */
-async function compare(rounds: number, sample: (isAttached: boolean) => Promise<Record<string, number>>) {
+async function compare(forMs: number, sample: (isAttached: boolean) => Promise<Record<string, number>>) {
   const pairs = [];
-  for (let round = 0; round < rounds; round++) {
-    const isAttachedFirst = round % 2 === 0;
+  for (const endAt = Date.now() + forMs; Date.now() < endAt;) {
+    const isAttachedFirst = pairs.length % 2 === 0;
     const pair = [await sample(isAttachedFirst), await sample(!isAttachedFirst)];
     pairs.push(isAttachedFirst ? pair.reverse() : pair);
   }
+  const rounds = pairs.length;
   return Object.keys(pairs[0][0]).map((figure) => {
     const differences = pairs
       .map(([without, attached]) => attached[figure] - without[figure])
       .sort((a, b) => a - b);
     const row = {
+      rounds,
       without: median(pairs.map(([without]) => without[figure])),
       attached: median(pairs.map(([, attached]) => attached[figure])),
       difference: median(differences),
@@ -103,10 +107,10 @@ async function throughput() {
       cpuMicrosPerRequest: (((await cpuMs(target)) - cpuBefore) * 1000) / answered,
     };
   };
-  await compare(WARM_UP_ROUNDS, load);
-  return compare(ROUNDS, load);
+  await compare(TOTAL_MS / 2, load);
+  return compare(TOTAL_MS / 2, load);
 }
 
-console.table(measure === 'start' ? await compare(ROUNDS, startUp) : await throughput());
+console.table(measure === 'start' ? await compare(TOTAL_MS, startUp) : await throughput());
 await server.stop();
 process.exit();

@@ -1,4 +1,4 @@
-import { readdir, stat } from 'node:fs/promises';
+import { readdir, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { send } from '../../lab/http.ts';
@@ -30,6 +30,8 @@ test.concurrent.for([
     'spring.cloud.nacos.discovery.register-enabled': true,
     'spring.cloud.nacos.discovery.password': password,
     'spring.cloud.nacos.discovery.namespace': 'team',
+    'spring.cloud.loadbalancer.cache.ttl': '1h',
+    'ribbon.ServerListRefreshInterval': 3_600_000,
     // As Spring Boot sets it in Kubernetes.
     'server.forward-headers-strategy': 'native',
   };
@@ -52,6 +54,14 @@ test.concurrent.for([
   });
   expect((await stat(join(caller.folder, 'app.json'))).mode & 0o777).toBe(0o644);
   await expectObservers(caller);
+
+  // At the hook it withdraws, and as its own caller it lets go.
+  await writeFile(join(caller.folder, 'hook'), '');
+  await until('the app to find no instance', async () =>
+    /HTTP 503|ServiceUnavailable|does not have available server/.test(
+      await call(caller, name, 'absent').catch(String),
+    ),
+  );
 
   expect(caller.child.lines).toContain('@other-agent');
   expect(startersLines(caller.child)).toEqual([expect.stringContaining('the starter is active')]);

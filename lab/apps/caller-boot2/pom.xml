@@ -6,7 +6,7 @@
     <artifactId>apps</artifactId>
     <version>0</version>
   </parent>
-  <!-- The LoadBalancer caller on Spring Boot 2.7, loading Nacos Config in the bootstrap style. -->
+  <!-- The LoadBalancer caller on Spring Boot 2.7, with Caffeine, and loading Nacos Config in the bootstrap style. -->
   <artifactId>caller-boot2</artifactId>
 
   <properties>
@@ -39,6 +39,14 @@
     <dependency>
       <groupId>org.springframework.cloud</groupId>
       <artifactId>spring-cloud-starter-bootstrap</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.github.ben-manes.caffeine</groupId>
+      <artifactId>caffeine</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-context-support</artifactId>
     </dependency>
   </dependencies>
 </project>

@@ -2,8 +2,10 @@ package nacosprestop.acknowledge;
 
 import java.time.Duration;
 import java.util.List;
-import nacosprestop.Proxies;
+import java.util.Map;
+import nacosprestop.Reflect;
 import nacosprestop.Safely;
+import org.springframework.cache.Cache;
 import org.springframework.cloud.client.ServiceInstance;
 import org.springframework.cloud.loadbalancer.cache.LoadBalancerCacheManager;
 import org.springframework.cloud.loadbalancer.core.ServiceInstanceListSupplier;
@@ -23,10 +25,15 @@ public final class CloudBalancer implements Balancer {
   /** Swaps the cache itself, since a property would lose to Nacos Config. */
   public static Balancer install(ConfigurableApplicationContext context) {
     CloudBalancer balancer = new CloudBalancer(context);
-    Safely.replaceBeans(context, LoadBalancerCacheManager.class, manager -> Proxies.ofSameClass(manager, call ->
-        call.getMethod().getName().equals("getCache") && ShortCache.NAME.equals(call.getArguments()[0])
-            ? balancer.cache
-            : call.proceed()));
+    Safely.replaceBeans(context, LoadBalancerCacheManager.class, manager -> {
+      // Both stock managers, with Caffeine and without, have this field. An app's own manager keeps its cache.
+      @SuppressWarnings("unchecked")
+      Map<String, Cache> caches = (Map<String, Cache>) Reflect.get(manager, "cacheMap");
+      if (caches != null) {
+        caches.put(ShortCache.NAME, balancer.cache);
+      }
+      return manager;
+    });
     return balancer;
   }
 
