@@ -13,6 +13,7 @@ const COMMANDS: Record<string, () => Promise<{ command(): Command }>> = {
   offline: () => import('./cli/offline.ts'),
   online: () => import('./cli/online.ts'),
   restore: () => import('./cli/restore.ts'),
+  fill: () => import('./cli/fill.ts'),
   inject: () => import('./cli/inject.ts'),
   check: () => import('./cli/check.ts'),
 };

@@ -44,6 +44,7 @@ export class Scene {
   /** The other instances that can take calls, and what their sidecars say. */
   others = new Map<string, unknown>([['10.0.0.9', 'none']]);
   askMs = LATENCY_MS;
+  nacosMs = LATENCY_MS;
   writesHang = false;
   sent = new Map();
   connected = new Set();
@@ -210,7 +211,7 @@ export class Scene {
       async (...args) => {
         await turn?.();
         this.requests.push(this.timers.now);
-        await sleep(LATENCY_MS);
+        await sleep(this.nacosMs);
         if (this.isNacosDown) throw new RegistryError('unreachable', 'Nacos is down');
         return work(...args);
       };
