@@ -1,0 +1,26 @@
+import { WITHDRAWAL } from '../../manifest/check/check.ts';
+import { hookOf } from '../../manifest/check/hook.ts';
+import { programOf, type Step } from '../../manifest/check/script.ts';
+import type { ContainerConfig } from '../../manifest/workload/container-config.ts';
+
+const IDLE_PROGRAM = /^(sleep|echo|printf|exit|true|:|set|export|date|hostname)$/;
+const LOG = /^(\d|\/dev\/(null|stdout|stderr)|\/proc\/1\/fd\/\d|.*\.log)$/;
+
+/** True if the app's hook only waits or leaves Nacos. One that also signals the app or saves files is not ours to drop. */
+export function isHookReplaceable(app: ContainerConfig): boolean {
+  const handler = app.container.lifecycle?.preStop;
+  if (!handler) return true;
+  if (handler.httpGet) return WITHDRAWAL.test(`:${handler.httpGet.port}${handler.httpGet.path}`);
+  const { steps, calls } = hookOf(handler, app);
+  const leaves = (step: Step): boolean =>
+    calls.some(
+      (call) =>
+        call.step === step &&
+        WITHDRAWAL.test(call.text) &&
+        step.args.every((arg) => !arg.includes('://') || WITHDRAWAL.test(arg)),
+    );
+  return steps.every(
+    (step) =>
+      (IDLE_PROGRAM.test(programOf(step)) || leaves(step)) && step.redirects.every((to) => LOG.test(to)),
+  );
+}

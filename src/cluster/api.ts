@@ -1,0 +1,149 @@
+import { once } from 'node:events';
+import { request as httpRequest, type IncomingMessage } from 'node:http';
+import { request as httpsRequest, type RequestOptions } from 'node:https';
+import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { messageOf } from '../errors.ts';
+import { parseJson } from '../http.ts';
+import { valueAt } from '../manifest/values.ts';
+
+const TIMEOUT_MS = 30_000;
+const MAX_REPLY_BYTES = 128 * 2 ** 20;
+const PAGE_SIZE = 250;
+/** How long one login and its connections are used. Tokens and certificates are replaced while we run. */
+const LOGIN_MS = 30_000;
+
+export interface Call {
+  readonly method?: 'POST' | 'PUT' | 'PATCH';
+  readonly body?: object;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly timeoutMs?: number;
+  readonly maxBytes?: number;
+}
+
+export class ApiError extends Error {
+  constructor(
+    /** 0 when no answer came. */
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function statusOf(error: unknown): number | undefined {
+  return error instanceof ApiError ? error.status : undefined;
+}
+
+/** For a `catch`: these statuses give undefined. */
+export function allowing(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!statuses.includes(statusOf(error) ?? NaN)) throw error;
+    return undefined;
+  };
+}
+
+/** The path of a kind's objects in one namespace, or in all. */
+export function pathOf(plural: string, namespace?: string, group = 'api/v1'): string {
+  return `/${group}${namespace === undefined ? '' : `/namespaces/${encodeURIComponent(namespace)}`}/${plural}`;
+}
+
+/**
+ * The Kubernetes API on plain JSON, with the official client's logins and proxies.
+ * Its typed calls open a connection each, cannot time out, and drop fields that they do not know.
+ */
+export class Api {
+  readonly server: string;
+  private login?: { readonly at: number; readonly options: Promise<RequestOptions> };
+
+  constructor(readonly config: KubeConfig) {
+    this.server = config.getCurrentCluster()?.server ?? '';
+  }
+
+  async json<T>(path: string, call?: Call): Promise<T> {
+    const value = parseJson(await this.text(path, call));
+    if (typeof value !== 'object' || value === null) throw new ApiError(200, 'the answer is no JSON object');
+    return value as T;
+  }
+
+  async text(path: string, call: Call = {}): Promise<string> {
+    const { status, text } = await this.exchange(path, call).catch((error: unknown) => {
+      const isLate = error instanceof Error && error.name === 'AbortError';
+      throw new ApiError(0, isLate ? 'no answer in time' : messageOf(error));
+    });
+    if (status < 300) return text;
+    const message = valueAt(parseJson(text), ['message']);
+    throw new ApiError(status, typeof message === 'string' ? message : `HTTP ${status}`);
+  }
+
+  /** Gives the objects page by page, and resolves with the list's version. */
+  async each<T>(path: string, take: (item: T) => void, query: Record<string, string> = {}): Promise<string> {
+    for (let next = ''; ;) {
+      const search = new URLSearchParams({
+        ...query,
+        limit: `${PAGE_SIZE}`,
+        ...(next && { continue: next }),
+      });
+      const { items, metadata } = await this.json<Page<T>>(`${path}?${search.toString()}`);
+      for (const item of items ?? []) take(item);
+      next = metadata?.continue ?? '';
+      if (!next) return metadata?.resourceVersion ?? '';
+    }
+  }
+
+  async list<T>(path: string, query?: Record<string, string>): Promise<T[]> {
+    const items: T[] = [];
+    await this.each<T>(path, (item) => items.push(item), query);
+    return items;
+  }
+
+  private async exchange(path: string, call: Call): Promise<{ status: number; text: string }> {
+    const { method, body, timeoutMs = TIMEOUT_MS, maxBytes = MAX_REPLY_BYTES } = call;
+    const { agent, auth, headers: login } = await this.options();
+    const patch = Array.isArray(body) ? 'json-patch+' : 'merge-patch+';
+    const headers = Object.assign(
+      { 'user-agent': 'nacos-prestop', ...call.headers },
+      body && { 'content-type': `application/${method === 'PATCH' ? patch : ''}json` },
+      login,
+    );
+    const send = this.server.startsWith('http:') ? httpRequest : httpsRequest;
+    const signal = AbortSignal.timeout(timeoutMs);
+    const request = send(this.server + path, { agent, auth, method, headers, signal });
+    // A later error also ends the response.
+    request.on('error', () => {}).end(body && JSON.stringify(body));
+    const [response] = (await once(request, 'response')) as [IncomingMessage];
+    const text = await readAtMost(response, maxBytes);
+    if (text !== undefined) return { status: response.statusCode ?? 0, text };
+    response.destroy();
+    throw new Error(`an answer of more than ${maxBytes} bytes`);
+  }
+
+  private options(): Promise<RequestOptions> {
+    if (!this.login || performance.now() > this.login.at + LOGIN_MS) {
+      const options: RequestOptions = { timeout: LOGIN_MS };
+      const applied = this.config.applyToHTTPSOptions(options).then(() => {
+        Object.assign(options.agent ?? {}, { keepAlive: true });
+        return options;
+      });
+      this.login = { at: performance.now(), options: applied };
+    }
+    return this.login.options;
+  }
+}
+
+interface Page<T> {
+  readonly items?: readonly T[] | null;
+  readonly metadata?: { readonly continue?: string; readonly resourceVersion?: string };
+}
+
+/** Undefined if the body is larger. */
+export async function readAtMost(message: IncomingMessage, maxBytes: number): Promise<string | undefined> {
+  if (Number(message.headers['content-length']) > maxBytes) return undefined;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of message.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > maxBytes) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}

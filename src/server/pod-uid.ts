@@ -1,0 +1,23 @@
+import { readFileSync } from 'node:fs';
+
+/**
+ * The API server's proxy drops the Authorization header, and `status` cannot read a pod's token. So /plan also
+ * takes the pod's uid, which is known to those who may read the pod. It opens no route that changes anything.
+ */
+export const POD_UID_HEADER = 'x-pod-uid';
+
+/** Undefined outside Kubernetes. */
+export function ownPodUid(): string | undefined {
+  try {
+    return podUidIn(readFileSync('/proc/self/mountinfo', 'latin1'));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The kubelet mounts these two files from a folder that is named after the pod. */
+export function podUidIn(mountinfo: string): string | undefined {
+  return /\/([\da-f-]{36})\/(?:etc-hosts \/etc\/hosts|containers\/\S+ \/dev\/termination-log) /.exec(
+    mountinfo,
+  )?.[1];
+}
