@@ -25,13 +25,17 @@ const LEAN_MODULES = {
   'node:http2': `module.exports = { constants: {} };`,
 };
 
+/** It sends requests with node:http, and is never loaded by `serve`. */
+const CLUSTER_CODE = /[\\/](src[\\/]cluster|node_modules[\\/]@kubernetes)[\\/]/;
+
 const leanModules = {
   name: 'lean-modules',
   setup(bundler) {
     const filter = new RegExp(`^(${Object.keys(LEAN_MODULES).join('|')})$`);
-    bundler.onResolve({ filter }, ({ path, kind }) =>
-      kind === 'import-statement' || path === 'node:http2' ? { path, namespace: 'lean' } : undefined,
-    );
+    bundler.onResolve({ filter }, ({ path, kind, importer }) => {
+      if (path === 'node:http' && CLUSTER_CODE.test(importer)) return undefined;
+      return kind === 'import-statement' || path === 'node:http2' ? { path, namespace: 'lean' } : undefined;
+    });
     bundler.onLoad({ filter, namespace: 'lean' }, ({ path }) => ({
       contents: LEAN_MODULES[path],
       resolveDir: import.meta.dirname,

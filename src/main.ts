@@ -14,6 +14,8 @@ const COMMANDS: Record<string, () => Promise<{ command(): Command }>> = {
   fill: () => import('./cli/fill.ts'),
   inject: () => import('./cli/inject.ts'),
   check: () => import('./cli/check.ts'),
+  webhook: () => import('./cli/webhook.ts'),
+  status: () => import('./cli/status.ts'),
 };
 
 const program = new Command('nacos-prestop')
@@ -22,8 +24,8 @@ const program = new Command('nacos-prestop')
   .showSuggestionAfterError(false)
   .exitOverride();
 
-// The manifest commands are the only ones that need speed more than memory.
-if (!['inject', 'check'].includes(process.argv[2] ?? '')) useLeanRuntime();
+// The manifest and cluster commands are the only ones that need speed more than memory.
+if (!['inject', 'check', 'webhook', 'status'].includes(process.argv[2] ?? '')) useLeanRuntime();
 
 // Only the command that runs is loaded. The help needs them all.
 const named = Object.entries(COMMANDS).filter(([name]) => name === process.argv[2]);

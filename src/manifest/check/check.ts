@@ -28,7 +28,7 @@ export interface Audit {
 }
 
 /** A hook that calls one of these gives a Nacos app away, even if all its settings are in the image. */
-const WITHDRAWAL = /\/ns\/instance|\/service-?registry|:(22222|54199)\/offline/;
+export const WITHDRAWAL = /\/ns\/instance|\/service-?registry|:(22222|54199)\/offline/;
 
 export function check(sources: readonly Source[]): Audit {
   const resources = sources.flatMap(resourcesIn);
