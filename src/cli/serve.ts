@@ -1,6 +1,3 @@
-import { once } from 'node:events';
-import type { Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { Command } from 'commander';
 import { canonicalIp } from '../address.ts';
 import { systemClock as clock } from '../clock.ts';
@@ -9,8 +6,9 @@ import { Discovery } from '../nacos/discovery.ts';
 import { newMarker } from '../nacos/marker.ts';
 import { NacosRegistry } from '../nacos/registry.ts';
 import { servicesIn } from '../nacos/scope.ts';
-import { UsageError, type Endpoint } from '../settings/parse.ts';
 import { Metrics } from '../server/metrics.ts';
+import { ownPodUid } from '../server/pod-uid.ts';
+import { leaveTerminationMessage } from '../server/termination-message.ts';
 import { routesFor } from '../server/routes.ts';
 import { createSidecarServer } from '../server/server.ts';
 import { defaultGateways, Trust } from '../server/trust.ts';
@@ -24,6 +22,7 @@ import { ProbeSources } from '../traffic/probe-sources.ts';
 import { HttpNeighbours } from '../server/neighbours.ts';
 import { SocketTraffic } from '../traffic/traffic.ts';
 import { appOf } from '../settings/app.ts';
+import { listen } from './listen.ts';
 import { createLog } from './log.ts';
 import { clusterOf, scopeOf } from '../settings/nacos.ts';
 import { policyOf } from '../settings/policy.ts';
@@ -66,7 +65,10 @@ async function serve(settings: Settings): Promise<void> {
   const owner = [policy.podName, policy.addresses[0], port, policy.appPorts[0]].filter(Boolean).join('-');
   const notebook = new FileNotebook(notesPath(settings.sharedDir, owner), log);
   const world = { policy, clock, registry, traffic, app, neighbours, notebook, log };
-  const sidecar = new Sidecar(world, (report) => metrics.countShutdown(report));
+  const sidecar = new Sidecar(world, (report) => {
+    metrics.countShutdown(report);
+    leaveTerminationMessage(report, clock.epoch());
+  });
 
   const trust = new Trust({
     nodeAddresses: hostAndGateways,
@@ -77,6 +79,7 @@ async function serve(settings: Settings): Promise<void> {
     ownCacheMs: settings.ownCache,
     isShared: policy.isShared,
     ownId: neighbours.id,
+    podUid: ownPodUid(),
     onProbe: (source) => sources.noteKubelet(source),
   });
   port = await listen(createSidecarServer(routes, trust, log), settings.listen);
@@ -113,18 +116,6 @@ function registryOf(settings: Settings, policy: Policy, traffic: SocketTraffic, 
 
 function grpcPortOf(server: URL): number {
   return Number(server.port) + GRPC_PORT_OFFSET;
-}
-
-async function listen(server: Server, { host, port }: Endpoint): Promise<number> {
-  try {
-    await once(server.listen({ host, port }), 'listening');
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    throw new UsageError(
-      `--listen cannot use port ${port} (${code}): choose a free port and a local address`,
-    );
-  }
-  return (server.address() as AddressInfo).port;
 }
 
 function handleSignals(sidecar: Sidecar, sharedDir: string | undefined, log: Log): void {

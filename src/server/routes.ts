@@ -22,6 +22,8 @@ export interface Outgoing {
 export interface Route {
   readonly method: 'GET' | 'POST';
   readonly needsTrust?: true;
+  /** A request that names this pod uid needs no other trust. */
+  readonly opensTo?: string;
   readonly handle: (request: Incoming) => Outgoing | Promise<Outgoing>;
 }
 
@@ -48,6 +50,7 @@ export interface RouteOptions {
   readonly isShared: boolean;
   /** What this sidecar calls itself when it asks others. */
   readonly ownId: string;
+  readonly podUid?: string;
   readonly onProbe: (source: string) => void;
 }
 
@@ -84,7 +87,12 @@ export function routesFor(sidecar: Sidecar, metrics: Metrics, options: RouteOpti
 
   const routes: Record<string, Route> = {
     '/prestop': { method: 'GET', needsTrust: true, handle: async () => ok(await sidecar.hook()) },
-    '/plan': { method: 'GET', needsTrust: true, handle: async () => ok(await sidecar.plan()) },
+    '/plan': {
+      method: 'GET',
+      needsTrust: true,
+      opensTo: options.podUid,
+      handle: async () => ok(await sidecar.plan()),
+    },
     '/startup': { method: 'GET', needsTrust: true, handle: probed(() => ok({})) },
     '/healthz': { method: 'GET', handle: probed(() => ok({})) },
     '/state': { method: 'GET', handle: () => ok({ state: sidecar.publicState }) },

@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import { canonicalIp } from '../address.ts';
 import { messageOf } from '../errors.ts';
 import type { Log } from '../model/ports.ts';
+import { POD_UID_HEADER } from './pod-uid.ts';
 import { refusal, type Outgoing, type Route } from './routes.ts';
 import type { Trust } from './trust.ts';
 
@@ -27,7 +28,9 @@ export function createSidecarServer(routes: ReadonlyMap<string, Route>, trust: T
     if (!route) return refusal(404, 'no such route');
     if (request.method !== route.method) return refusal(405, `use ${route.method}`);
     const source = sourceOf(request.socket);
-    const fix = route.needsTrust && (await trust.objection(source, request.headers.authorization));
+    const knowsPod = route.opensTo !== undefined && request.headers[POD_UID_HEADER] === route.opensTo;
+    const fix =
+      route.needsTrust && !knowsPod && (await trust.objection(source, request.headers.authorization));
     if (fix) {
       if (performance.now() - refusalLoggedAt > REFUSAL_LOG_GAP_MS) {
         refusalLoggedAt = performance.now();
