@@ -3,7 +3,7 @@
 
 # One throw-away certificate is the CA, every server's certificate and the admin's identity.
 openssl req -x509 -newkey rsa:2048 -nodes -days 30 -keyout lab.key -out lab.crt \
-  -subj /O=system:masters/CN=admin -addext "subjectAltName=IP:127.0.0.1,IP:$NODE_IP" 2>/dev/null
+  -subj /O=system:masters/CN=admin -addext "subjectAltName=IP:127.0.0.1,IP:$NODE_IP,IP:${SERVICE_NET%.*}.1" 2>/dev/null
 
 cat >kubeconfig <<YAML
 apiVersion: v1

@@ -29,8 +29,13 @@ export interface JavaOptions {
   probePath?: string;
 }
 
-/** lab/apps/APP as its own fat jar, after the README's `inject` line. The JDK is mounted, since no image has one. */
-export async function javaApp(
+/** After the README's `inject` line. */
+export async function javaApp(app: string, options: JavaOptions): Promise<string> {
+  return injectAsInReadme(await plainJavaApp(app, options));
+}
+
+/** lab/apps/APP as its own fat jar. The JDK is mounted, since no image has one. */
+export async function plainJavaApp(
   app: string,
   { name, properties, inJar, probePath }: JavaOptions,
 ): Promise<string> {
@@ -72,7 +77,7 @@ export async function javaApp(
     ...probes,
   };
   const volumes = mounts.map(([path], index) => ({ name: `host-${index}`, hostPath: { path } }));
-  return injectAsInReadme(deployment(name, '', { pod: { volumes } }, container));
+  return deployment(name, '', { pod: { volumes } }, container);
 }
 
 /** The jar as its makers would have built it with these settings. */
