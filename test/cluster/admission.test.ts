@@ -32,7 +32,7 @@ describe.each([false, true])('with classic %s', (classic) => {
   const names = readdirSync(pathTo('fixtures')).filter((name) => name.includes('.'));
 
   test.each(names)('the webhook and inject --spring give the same pods for %s', async (name) => {
-    const text = fixture(name);
+    const text = fixture(name).replace('{{IMAGE}}', 'app:1');
     const before = objectsIn(text);
     const after = objectsIn(injected(text, { spring: true, replaceHook: true, image: 'a:1', classic }));
     const configMaps = before.filter(({ kind }) => kind === 'ConfigMap');

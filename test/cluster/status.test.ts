@@ -78,7 +78,7 @@ test('it shows each workload and the slow callers, and exits with 1', async () =
 
 test('it exits with 0 for a sound fleet, with 3 when a pod is silent, and with 2 for a typing mistake', async () => {
   const { addProtected, status } = await fleet();
-  await addProtected('orders', plan());
+  await addProtected('orders', plan({ outcome: 'emptied' }));
   const sound = await status('-n', 'shop', '--json', '--timeout', '30s');
   expect([sound.code, JSON.parse(sound.stdout).workloads]).toMatchObject([
     0,

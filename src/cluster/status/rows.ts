@@ -143,7 +143,9 @@ function faultOf(
   if (nacos.access !== undefined && nacos.access !== 'ok')
     return `it could not leave Nacos: ${warning ?? nacos.access}`;
   if (!fits) return warning ?? 'its hold does not fit its grace period';
-  if (outcome !== 'clean') return `a shutdown would end ${outcome}: ${warning ?? "see the sidecar's log"}`;
+  // A last instance waits for its replacement, which is a question for the drain.
+  if (outcome !== 'clean' && outcome !== 'emptied')
+    return `a shutdown would end ${outcome}: ${warning ?? "see the sidecar's log"}`;
   const hasHook = pod.spec?.containers.some(({ lifecycle }) => lifecycle?.preStop);
   return hasHook || registrationCount === 0 ? undefined : 'it has the sidecar but no preStop hook';
 }

@@ -21,6 +21,7 @@ export const KEEP_EVERY_MS = HOUR_MS / 3;
 
 const REASONS: Record<Verdict['outcome'], string> = {
   clean: 'ShutdownClean',
+  emptied: 'ShutdownEmptied',
   deadline: 'ShutdownDeadline',
   unconfirmed: 'ShutdownUnconfirmed',
   killed: 'AppKilled',
