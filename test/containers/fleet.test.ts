@@ -2,7 +2,7 @@
 import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { condaBin } from '../../lab/conda.ts';
 import { command } from '../../lab/containers/command.ts';
 import { IMAGES, kubectl } from '../../lab/containers/engines.ts';
@@ -22,6 +22,15 @@ const OWN = '/api/v1/namespaces/nacos-prestop';
 
 const helm = (...args: string[]) =>
   command(join(condaBin('charts'), 'helm'), args, { env: { HELM_CACHE_HOME: '/var/lib/helm' } });
+let installing: Promise<unknown>;
+const install = () =>
+  (installing ??= helm(
+    'install',
+    ...RELEASE,
+    '--create-namespace',
+    '--set',
+    `image=${IMAGES.SIDECAR_IMAGE}`,
+  ));
 const onWebhook = (...args: string[]) => kubectl(['-n', 'nacos-prestop', ...args]);
 const label = ({ name }: Namespace) => kubectl(['label', 'namespace', name, 'nacos-prestop=enabled']);
 const hasSidecar = (pod) => pod.spec.initContainers?.some(({ name }) => name === SIDECAR) ?? false;
@@ -71,16 +80,20 @@ beforeAll(async () => {
       (name) => `--conntrack-${name}=0`,
     ),
     '--oom-score-adj=0',
+    '--masquerade-all',
     '--iptables-localhost-nodeports=false',
   ]);
   [shop, plain] = await Promise.all([Namespace.create('privileged'), Namespace.create()]);
 });
 
-afterAll(async ({}, suite) => {
-  if (suite.tasks.some(({ result }) => result?.state === 'fail')) {
+beforeEach(({ onTestFailed }) =>
+  onTestFailed(async () => {
     const logs = await onWebhook('logs', '-l', 'app.kubernetes.io/component=webhook').catch(String);
-    console.error(logs, await shop.warnings(), await plain.warnings(), kubeProxy.lines.slice(-20));
-  }
+    console.error(logs, await shop.warnings(), await plain.warnings(), kubeProxy.lines.slice(-5));
+  }),
+);
+
+afterAll(async () => {
   await Promise.all(
     [shop, plain].map((each) => each.kubectl(['delete', 'deployments', '--all', '--wait=false'])),
   );
@@ -98,7 +111,7 @@ test('four commands protect unmodified Spring apps, and name the one that opted 
     return pods.length === 2 && pods;
   });
 
-  await helm('install', ...RELEASE, '--create-namespace', '--set', `image=${IMAGES.SIDECAR_IMAGE}`);
+  await install();
   await label(shop);
   await shop.kubectl(['rollout', 'restart', 'deployment']);
 
@@ -173,7 +186,7 @@ test('four commands protect unmodified Spring apps, and name the one that opted 
 });
 
 test('a restart of a replica, an upgrade and a new certificate miss no pod', async () => {
-  await label(plain);
+  await Promise.all([install(), label(plain)]);
   // No node takes these, so a rollout costs no processor time.
   const options = { name: 'many', replicas: 10, pod: { nodeSelector: { no: 'node' } } };
   const spec = { strategy: { rollingUpdate: { maxUnavailable: '100%' } } };
