@@ -48,6 +48,7 @@ test.concurrent.for([
     services: [{ ...instance, group: 'DEFAULT_GROUP' }],
     ready: true,
     withdraws: true,
+    acknowledges: true,
   });
   expect((await stat(join(caller.folder, 'app.json'))).mode & 0o777).toBe(0o644);
   await expectObservers(caller);
@@ -88,5 +89,14 @@ test.concurrent('does nothing, in one line, in a Spring app with no Nacos', asyn
   const app = await lab.scene(context).attached('caller', { without: '/com/alibaba/' });
   expect((await send(`${app.url}/absent`)).status).toBe(404);
   expect(startersLines(app.child)).toEqual([expect.stringContaining('this app has no Nacos client')]);
+  expect(await readdir(app.folder)).not.toContain('app.json');
+});
+
+test.concurrent('does nothing, in one line, with a Nacos client that is too old', async (context) => {
+  const options = { name: 'too-old', nacosClient: '1.3.3', properties: { 'lab.provides': 'too-old' } };
+  const app = await lab.scene(context).attached('dubbo-boot2', options);
+  const instance = { service: 'providers:lab.Greeter::too-old', ip: app.pod.ip, port: 20880 };
+  await until('the registration', () => lab.operator.isVisible(instance));
+  expect(startersLines(app.child)).toEqual([expect.stringContaining('it knows Nacos clients from 1.4.1')]);
   expect(await readdir(app.folder)).not.toContain('app.json');
 });

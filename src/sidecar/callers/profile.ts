@@ -82,6 +82,7 @@ export function profileOf(
       missing.length === 0 &&
       subscriptions.every(({ service }) => heard.acknowledgesExcept?.includes(service.service) === false),
     lastSentAt: evidence.lastSentAt,
+    answerMs: heard.silentSince === undefined ? heard.answerMs : undefined,
     informedAt: subscriptions.reduce(
       (latest, each) => Math.max(latest, each.returnedAt ?? -Infinity),
       -Infinity,

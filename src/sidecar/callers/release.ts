@@ -2,6 +2,7 @@
 import { seconds } from '../../duration.ts';
 import { budgetMs, GRPC_DELIVERY_MS, type Schedule } from '../../model/grace-period.ts';
 import { assumedHold, fullHoldMs, holdOf, type Caller, type Hold } from './holds.ts';
+import { allowanceFor, type SeenDelays } from './overload.ts';
 
 /** How late a request may be before it disproves a short hold. */
 const TOLERANCE_MS = 1_000;
@@ -21,6 +22,8 @@ export interface Facts {
   readonly pushesByUdp: boolean;
   /** Nobody can have found the pod through Nacos. */
   readonly isOutsideNacos: boolean;
+  /** Unset in a forecast. */
+  readonly delays?: SeenDelays;
 }
 
 export interface CallerHold extends Hold {
@@ -39,7 +42,13 @@ export interface Verdict {
 
 export function judge(facts: Facts, schedule: Schedule): Verdict {
   const policy = { ...schedule, isCallerOnly: facts.isOutsideNacos };
-  const holds = facts.callers.map((caller) => callerHold(caller, facts.confirmedAt, policy));
+  const holds = facts.callers.map((caller) => {
+    const hold = callerHold(caller, facts.confirmedAt, policy);
+    const allowance = facts.delays && allowanceFor(caller, facts.delays);
+    return allowance
+      ? { ...hold, reason: `${hold.reason}; ${allowance.reason}`, endsAt: hold.endsAt + allowance.extraMs }
+      : hold;
+  });
   if (facts.doubt !== undefined && !policy.isCallerOnly) {
     const hold = assumedHold(facts.doubt, facts.pushesByUdp, policy.callerCacheMs);
     holds.push({ address: 'unknown', ...hold, endsAt: facts.confirmedAt + hold.holdMs });
