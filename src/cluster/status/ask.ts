@@ -52,17 +52,25 @@ export async function ask(
   const target = `${encodeURIComponent(name)}:${port?.containerPort ?? DEFAULT_SIDECAR_PORT}`;
   const proxy = pathOf(`pods/${target}/proxy`, namespace);
   const maxBytes = MAX_REPLY_BYTES;
+  const metricsMs = Math.min(timeoutMs, METRICS_TIMEOUT_MS);
+  let metrics: Promise<Plan | undefined> | undefined;
+  const askMetrics = (): Promise<Plan | undefined> =>
+    (metrics ??= api
+      .text(`${proxy}/metrics`, { timeoutMs: metricsMs, maxBytes })
+      .then(fromMetrics, () => undefined));
+  // Begun while the plan is still awaited, so that a silent pod costs one timeout.
+  const timer = setTimeout(() => void askMetrics(), timeoutMs - metricsMs);
   try {
     const headers = { [POD_UID_HEADER]: uid };
     const parsed = v.safeParse(Plan, await api.json(`${proxy}/plan`, { headers, timeoutMs, maxBytes }));
     return parsed.success ? { plan: parsed.output } : { trouble: 'its answer is no plan' };
   } catch (error) {
     if (messageOf(error).includes('pods/proxy')) return { trouble: 'you need the right to get pods/proxy' };
-    const plan = await api
-      .text(`${proxy}/metrics`, { timeoutMs: Math.min(timeoutMs, METRICS_TIMEOUT_MS), maxBytes })
-      .then(fromMetrics, () => undefined);
-    const isRefused = statusOf(error) === 403;
-    return { plan, trouble: isRefused ? 'its sidecar shows only its metrics: upgrade it' : messageOf(error) };
+    const trouble =
+      statusOf(error) === 403 ? 'its sidecar shows only its metrics: upgrade it' : messageOf(error);
+    return { plan: await askMetrics(), trouble };
+  } finally {
+    clearTimeout(timer);
   }
 }
 

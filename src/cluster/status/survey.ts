@@ -8,7 +8,7 @@ import { pastVerdicts, type PastVerdict } from '../verdicts/events.ts';
 import { ask, type Answer } from './ask.ts';
 
 /** A plan mostly waits. Each one also reads from Nacos, which is why there is a limit. */
-const PODS_AT_ONCE = 200;
+const PODS_AT_ONCE = 250;
 
 export interface Survey {
   /** Unset for the whole cluster. */
