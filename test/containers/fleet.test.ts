@@ -137,7 +137,7 @@ test('four commands protect unmodified Spring apps, and name the one that opted 
   await reach(front, 'orders', orders);
 
   const load = startLoad(15, () => call(front, 'orders'));
-  onTestFinished(async () => void (await load.stop()));
+  onTestFinished(() => load.stop().then(() => {}));
   const held = [];
   for (let run = 0; run < RUNS; run++) {
     const old = orders;
@@ -200,7 +200,7 @@ test('a restart of a replica, an upgrade and a new certificate miss no pod', asy
     if (!hasSidecar(await api(`/api/v1/namespaces/${plain.name}/pods?dryRun=All`, pod)))
       throw new Error('missed');
   });
-  onTestFinished(async () => void (await creations.stop()));
+  onTestFinished(() => creations.stop().then(() => {}));
   async function duringRollout(disturb: () => Promise<unknown>) {
     await Promise.all([disturb(), startRollout(plain, 'many')]);
     const old = rolled.flat().map(({ metadata }) => metadata.uid);

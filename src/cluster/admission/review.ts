@@ -5,7 +5,7 @@ import * as v from 'valibot';
 import { messageOf } from '../../errors.ts';
 import { parseJson } from '../../http.ts';
 import { printable } from '../../manifest/plan/redact.ts';
-import { isFields } from '../../manifest/values.ts';
+import { isFields, withValue, type Fields } from '../../manifest/values.ts';
 import type { Surroundings } from '../../manifest/workload/environment.ts';
 import type { Log } from '../../model/ports.ts';
 import { keyOf, ownerOf } from '../pods.ts';
@@ -43,24 +43,26 @@ export async function review(body: string, reviewer: Reviewer): Promise<object |
   return { apiVersion: API_VERSION, kind: 'AdmissionReview', response: { uid, allowed: true, ...changes } };
 }
 
-async function changesTo(sent: V1Pod, namespace: string, reviewer: Reviewer): Promise<object> {
+async function changesTo(sent: Fields, namespace: string, reviewer: Reviewer): Promise<object> {
   const { defaults, surroundingsOf, count, log } = reviewer;
   const warnings = (...texts: readonly string[]): string[] =>
     texts.map((text) => `nacos-prestop: ${printable(text).replace(/\s+/g, ' ').slice(0, MAX_WARNING)}`);
   try {
     // The pod may lack its namespace. Both sides of the patch get it, so that it is no change.
-    const pod = { ...sent, metadata: { ...sent.metadata, namespace } };
+    const pod = withValue(sent, ['metadata', 'namespace'], namespace) as V1Pod;
     const { result, pod: changed, why, notes = [] } = admit(pod, defaults, await surroundingsOf(pod));
     const patch = changed && jsonPatch.compare(pod, JSON.parse(JSON.stringify(changed)) as object);
     const workload = keyOf(ownerOf(pod));
     count(result);
     if (result === 'refused') log.warn({ workload }, `${workload} gets no sidecar: ${why}`);
     else log.debug({ workload, result, notes }, `${workload}: ${result}`);
+    // Advice about `inject`'s input is of no use here.
+    const advice = notes.filter((note) => !note.includes('to the input'));
     return {
       ...(patch
         ? { patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(patch)).toString('base64') }
         : {}),
-      warnings: result === 'refused' ? warnings(`no sidecar was added: ${why}`) : warnings(...notes),
+      warnings: result === 'refused' ? warnings(`no sidecar was added: ${why}`) : warnings(...advice),
     };
   } catch (error) {
     count('refused');

@@ -53,7 +53,7 @@ export class CertificateKeeper {
     );
 
     const bundle = bundleWith(pair.cert, decode(caBundle) || (this.current?.cert ?? ''), clock.epoch());
-    const path = service.path ?? `/${randomUUID()}`;
+    const path = service.path ?? this.ownPath ?? `/${randomUUID()}`;
     if (bundle !== decode(caBundle) || path !== service.path) {
       const body = [
         { op: 'replace', path: '/metadata/resourceVersion', value: configuration.metadata?.resourceVersion },
@@ -89,7 +89,11 @@ export class CertificateKeeper {
     };
     const body = {
       type: secret?.type ?? 'kubernetes.io/tls',
-      metadata: { ...secret?.metadata, name: SECRET, ownerReferences: [owner] },
+      metadata: {
+        name: SECRET,
+        resourceVersion: secret?.metadata?.resourceVersion,
+        ownerReferences: [owner],
+      },
       data: { 'tls.crt': encode(pair.cert), 'tls.key': encode(pair.key) },
     };
     await api.json(secret ? `${secrets}/${SECRET}` : secrets, { method: secret ? 'PUT' : 'POST', body });

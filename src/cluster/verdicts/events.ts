@@ -28,12 +28,11 @@ const REASONS: Record<Verdict['outcome'], string> = {
   'no-report': 'NoShutdownReport',
 };
 
-/** The annotation on a verdict's Event. `slowest` is a workload, as `keyOf` writes it. */
+/** The annotation on a verdict's Event. */
 const Stored = v.object({
   v: v.literal(1),
   outcome: v.picklist(VERDICTS),
   heldMs: v.optional(v.number()),
-  slowest: v.optional(v.string()),
 });
 
 export interface PastVerdict extends Omit<v.InferOutput<typeof Stored>, 'v'> {
@@ -60,7 +59,7 @@ export function verdictNotice(pod: V1Pod, verdict: Verdict, slowest: Owner | und
     type: outcome === 'clean' ? 'Normal' : 'Warning',
     reason: REASONS[outcome],
     message: `Pod ${pod.metadata?.name}: ${text}${caller}`,
-    annotations: { [VERDICT]: JSON.stringify({ v: 1, outcome, heldMs, slowest: slowest && keyOf(slowest) }) },
+    annotations: { [VERDICT]: JSON.stringify({ v: 1, outcome, heldMs }) },
   };
 }
 
