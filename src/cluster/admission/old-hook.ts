@@ -3,8 +3,9 @@ import { hookOf } from '../../manifest/check/hook.ts';
 import { programOf, type Step } from '../../manifest/check/script.ts';
 import type { ContainerConfig } from '../../manifest/workload/container-config.ts';
 
-const IDLE_PROGRAM = /^(sleep|echo|printf|exit|true|:|set|export|date|hostname)$/;
-const LOG = /^(\d|\/dev\/(null|stdout|stderr)|\/proc\/1\/fd\/\d|.*\.log)$/;
+const IDLE_PROGRAM = /^(sleep|echo|printf|exit|true|:|set|export|date|hostname|\[|test)$/;
+/** MSE's own recipe writes to /tmp/null. */
+const LOG = /^(\d|\/dev\/(null|stdout|stderr)|\/tmp\/null|\/proc\/1\/fd\/\d|.*\.log)$/;
 
 /** True if the app's hook only waits or leaves Nacos. One that also signals the app or saves files is not ours to drop. */
 export function isHookReplaceable(app: ContainerConfig): boolean {
@@ -19,8 +20,10 @@ export function isHookReplaceable(app: ContainerConfig): boolean {
         WITHDRAWAL.test(call.text) &&
         step.args.every((arg) => !arg.includes('://') || WITHDRAWAL.test(arg)),
     );
-  return steps.every(
-    (step) =>
-      (IDLE_PROGRAM.test(programOf(step)) || leaves(step)) && step.redirects.every((to) => LOG.test(to)),
-  );
+  return steps.every((step) => (isIdle(step) || leaves(step)) && step.redirects.every((to) => LOG.test(to)));
+}
+
+function isIdle(step: Step): boolean {
+  const readsVariables = /^(\.|source)$/.test(step.program) && /(\.env|profile)$/.test(step.args[0] ?? '');
+  return readsVariables || IDLE_PROGRAM.test(programOf(step));
 }
