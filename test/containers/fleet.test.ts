@@ -12,7 +12,7 @@ import { listen } from '../../lab/ports.ts';
 import { Child } from '../../lab/process.ts';
 import { issue } from '../../src/cluster/certificates/certificate.ts';
 import { api, eventually, isReady, Namespace } from './harness/cluster.ts';
-import { call, plainJavaApp, reach } from './harness/java.ts';
+import { call, javaApp, reach } from './harness/java.ts';
 import { provider, RESTRICTED, SIDECAR } from './harness/manifests.ts';
 import { SIDECAR_PORT } from './harness/ports.ts';
 import { ipOf, RUNS, startRollout } from './harness/scenario.ts';
@@ -102,7 +102,9 @@ afterAll(async () => {
 
 test('four commands protect unmodified Spring apps, and name the one that opted out', async () => {
   const spring = async (app: string, name: string) =>
-    asUsersHaveIt(await plainJavaApp(app, { name, probePath: app === 'provider' ? '/hello' : undefined }));
+    asUsersHaveIt(
+      await javaApp(app, { name, isControl: true, probePath: app === 'provider' ? '/hello' : undefined }),
+    );
   const both = (old = []) =>
     Promise.all(['orders', 'front'].map(async (name) => (await shop.readyPods(name, 1, old))[0]));
   await shop.apply(`${await spring('provider', 'orders')}---\n${await spring('caller', 'front')}`);
