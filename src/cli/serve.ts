@@ -1,12 +1,10 @@
-import { once } from 'node:events';
-import type { Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { Command } from 'commander';
 import { canonicalIp } from '../address.ts';
 import { systemClock as clock } from '../clock.ts';
 import { messageOf } from '../errors.ts';
-import { UsageError, type Endpoint } from '../settings/parse.ts';
 import { Metrics } from '../server/metrics.ts';
+import { ownPodUid } from '../server/pod-uid.ts';
+import { leaveTerminationMessage } from '../server/termination-message.ts';
 import { routesFor } from '../server/routes.ts';
 import { createSidecarServer } from '../server/server.ts';
 import { defaultGateways, Trust } from '../server/trust.ts';
@@ -22,6 +20,7 @@ import { GRPC_PORT_OFFSET, Locator } from '../nacos/locator.ts';
 import { appReportIn } from '../shared-dir/app-file.ts';
 import { Outgoing } from '../traffic/outgoing.ts';
 import { registryOf } from './serve-registry.ts';
+import { listen } from './listen.ts';
 import { createLog } from './log.ts';
 import { targetOf } from '../settings/nacos.ts';
 import { policyOf } from '../settings/policy.ts';
@@ -75,7 +74,10 @@ async function serve(settings: Settings): Promise<void> {
   const owner = [policy.podName, policy.addresses[0], port, policy.appPorts[0]].filter(Boolean).join('-');
   const notebook = new FileNotebook(sharedDir, owner, log);
   const world = { policy, clock, registry, traffic, app, neighbours, notebook, log };
-  const sidecar = new Sidecar(world, (report) => metrics.countShutdown(report));
+  const sidecar = new Sidecar(world, (report) => {
+    metrics.countShutdown(report);
+    leaveTerminationMessage(report, clock.epoch());
+  });
 
   const trust = new Trust({
     nodeAddresses: hostAndGateways,
@@ -86,6 +88,7 @@ async function serve(settings: Settings): Promise<void> {
     ownCacheMs: settings.ownCache,
     isShared: policy.isShared,
     ownId: neighbours.id,
+    podUid: ownPodUid(),
     appReport,
     onProbe: (source) => sources.noteKubelet(source),
   });
@@ -98,18 +101,6 @@ async function serve(settings: Settings): Promise<void> {
   log.info({ port, addresses: policy.addresses }, 'listening');
   traffic.start();
   sidecar.start();
-}
-
-async function listen(server: Server, { host, port }: Endpoint): Promise<number> {
-  try {
-    await once(server.listen({ host, port }), 'listening');
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    throw new UsageError(
-      `--listen cannot use port ${port} (${code}): choose a free port and a local address`,
-    );
-  }
-  return (server.address() as AddressInfo).port;
 }
 
 function handleSignals(sidecar: Sidecar, sharedDir: string | undefined, log: Log): void {
