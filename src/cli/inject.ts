@@ -8,13 +8,16 @@ import type { InjectOptions } from '../manifest/plan/options.ts';
 import type { Variable } from '../manifest/workload/pod-template.ts';
 import { printable } from '../manifest/plan/redact.ts';
 import { DEFAULT_IMAGE } from '../manifest/workload/sidecar.ts';
-import { encodeLike } from '../manifest/yaml/source.ts';
+import { jsonObjectStarts } from '../manifest/yaml/pieces.ts';
+import { encodeAsUtf8, encodeLike } from '../manifest/yaml/source.ts';
 import { oneOf, UsageError } from '../settings/parse.ts';
-import { addToList, manifestCommand } from './manifest-command.ts';
+import { addToList, manifestCommand, namesFrom } from './manifest-command.ts';
+import type { NameFlags } from './manifest-command.ts';
 import { flagOf, optionFor, readSettings, SETTING_NAMES, variableOf } from '../settings/settings.ts';
 import type { Flags, SettingName } from '../settings/settings.ts';
 
 export type InjectFlags = Flags &
+  NameFlags &
   Pick<
     InjectOptions,
     'image' | 'container' | 'replaceHook' | 'spring' | 'starter' | 'shortCaches' | 'remove'
@@ -23,7 +26,6 @@ export type InjectFlags = Flags &
     readonly hook?: string;
     readonly classic?: boolean;
     readonly native?: boolean;
-    readonly workload?: string[];
     readonly fromSecret?: string[];
   };
 
@@ -45,7 +47,7 @@ export function command(): Command {
     return async (sources) => {
       const { outputs, notes } = inject(sources, options);
       await (flags.inPlace ? writeInPlace(outputs) : print(outputs));
-      console.error(printable(notes.join('\n') || 'the input holds no workload'));
+      console.error(printable(notes.join('\n')));
     };
   })
     .description('add the sidecar, its hook and a fitting grace period to Kubernetes manifests')
@@ -97,7 +99,6 @@ export function optionsFrom(flags: InjectFlags): InjectOptions {
   }
   if (flags.image !== undefined && !/^\S+$/.test(flags.image))
     throw new UsageError('--image is empty or has spaces');
-  if (flags.workload?.length === 0) throw new UsageError('--workload is empty');
   const hook = flags.hook === undefined ? undefined : oneOf('exec', 'http')(flags.hook.trim());
   if ((flags.shortCaches || flags.starter) && (hook === 'http' || flags.starter === false))
     throw new UsageError(
@@ -113,7 +114,7 @@ export function optionsFrom(flags: InjectFlags): InjectOptions {
     hook,
     given: [...typed, ...(flags.fromSecret ?? []).map(secretReference)],
     isNative: flags.classic ? false : flags.native,
-    workloads: flags.workload,
+    ...namesFrom(flags),
   };
 }
 
@@ -135,10 +136,15 @@ function writeInPlace(outputs: InjectResult['outputs']): Promise<void> {
 
 /** One input keeps its encoding. Several become one UTF-8 stream of documents. */
 function print(outputs: InjectResult['outputs']): void {
-  const encoded = outputs.map((output) => encodeLike(output.source, output.text));
-  const asDocument = (content: string): string =>
-    `${/^---\s/.test(content) ? '' : '---\n'}${content}${content.endsWith('\n') ? '' : '\n'}`;
-  process.stdout.write(
-    outputs.length === 1 ? Buffer.concat(encoded) : outputs.map((output) => asDocument(output.text)).join(''),
+  const encoded = outputs.map(({ source, text }) =>
+    outputs.length === 1 ? encodeLike(source, text) : encodeAsUtf8(source, asDocuments(text)),
   );
+  for (const bytes of encoded) process.stdout.write(bytes);
+}
+
+function asDocuments(text: string): string {
+  return [0, ...jsonObjectStarts(text)]
+    .map((start, index, starts) => text.slice(start, starts[index + 1]))
+    .map((part) => `${/^---\s/.test(part) ? '' : '---\n'}${part}${part.endsWith('\n') ? '' : '\n'}`)
+    .join('');
 }

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { Refusal, UnreadableInput } from '../manifest/errors.ts';
 import { readSources, STDIN } from '../manifest/yaml/files.ts';
 import { printable } from '../manifest/plan/redact.ts';
+import type { Names } from '../manifest/plan/select.ts';
 import type { Source } from '../manifest/yaml/source.ts';
 import { listOf, text, UsageError } from '../settings/parse.ts';
 
@@ -15,6 +16,7 @@ export function manifestCommand<Options>(
 ): Command {
   return new Command(name)
     .argument('[files...]', 'YAML or JSON files, directories, or - for stdin (the default)')
+    .option('--exclude <names>', 'Leave these workloads out: name or Kind/name', addToList)
     .action(async (named: string[], options: Options) => {
       if (named.length === 0 && process.stdin.isTTY)
         throw new UsageError('name a file, or pipe manifests in');
@@ -28,8 +30,7 @@ export function manifestCommand<Options>(
         await run(await readSources(files));
       } catch (error) {
         if (!(error instanceof Refusal || error instanceof UnreadableInput)) throw error;
-        console.error(printable(error.message));
-        if (error instanceof Refusal) console.error('nothing was written');
+        console.error(printable(error.message) + (error instanceof Refusal ? '; nothing was written' : ''));
         process.exitCode = error instanceof Refusal ? EXIT_REFUSED : EXIT_UNREADABLE;
       }
     });
@@ -38,4 +39,14 @@ export function manifestCommand<Options>(
 /** For an option that takes a list, and may be given more than once. */
 export function addToList(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...listOf(text)(value)];
+}
+
+export interface NameFlags {
+  readonly workload?: string[];
+  readonly exclude?: string[];
+}
+
+export function namesFrom({ workload, exclude }: NameFlags): Names {
+  if (workload?.length === 0) throw new UsageError('--workload is empty');
+  return { workloads: workload, exclude };
 }

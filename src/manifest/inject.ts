@@ -1,77 +1,119 @@
 /** The `inject` command's end of the planner: texts in, texts out. */
+import { variableOf } from '../settings/settings.ts';
 import { Refusal } from './errors.ts';
 import type { Decisions } from './plan/decide.ts';
 import type { InjectOptions } from './plan/options.ts';
 import { planInjection, planRemoval } from './plan/plan.ts';
-import { isCalled } from './plan/select.ts';
-import { groupBy } from './values.ts';
-import { Surroundings } from './workload/environment.ts';
-import { DEFAULT_IMAGE } from './workload/sidecar.ts';
-import { messageAbout, resourcesIn, workloadIn } from './yaml/resources.ts';
+import { unmatched, whyLeftOut } from './plan/select.ts';
+import { counted, groupBy } from './values.ts';
+import { appsOf, mayAllUseNacos } from './workload/container-config.ts';
+import { DEFAULT_IMAGE, findSidecar } from './workload/sidecar.ts';
+import { UNSUPPORTED } from './workload/workload.ts';
+import { readInput } from './input.ts';
+import type { Input } from './input.ts';
+import { applyEdits } from './yaml/patch.ts';
+import type { Edit } from './yaml/patch.ts';
+import { messageAbout } from './yaml/resources.ts';
 import type { WrittenWorkload } from './yaml/resources.ts';
-import { rewriteForInjection, rewriteForRemoval, rewriteSource } from './yaml/rewrite.ts';
+import { rewriteDocument, rewriteForInjection, rewriteForRemoval } from './yaml/rewrite.ts';
 import type { Rewrite } from './yaml/rewrite.ts';
 import type { Source } from './yaml/source.ts';
 
 export interface InjectResult {
   readonly outputs: readonly { source: Source; text: string }[];
-  /** What was done or skipped, a line each. */
+  /** What was done or skipped, a line each, and then the count. */
   readonly notes: readonly string[];
 }
 
 /** A removal has no decisions. */
 type Done = Rewrite & { readonly decisions?: Decisions };
 
+/** What is kept of a rewrite once its text is made. */
+interface Outcome {
+  readonly workload: WrittenWorkload;
+  readonly port: number | undefined;
+  readonly getsDefaultImage: boolean;
+  readonly getsFirstEmptyDir: boolean;
+}
+
 /** Adds or removes the sidecar. If any workload is refused, so is the run, with every reason. */
 export function inject(sources: readonly Source[], options: InjectOptions): InjectResult {
-  const resources = sources.flatMap(resourcesIn);
-  const surroundings = new Surroundings(resources);
-  const notes: string[] = [];
+  const input = readInput(sources);
+  const notes = unmatched(options.exclude, input.resources).map(
+    (name) => `--exclude ${name} matches nothing`,
+  );
   const refusals: string[] = [];
-  const done: Done[] = [];
-  const unmatched = new Set(options.workloads);
+  const refused = new Set<string>();
+  const outcomes: Outcome[] = [];
+  const edits = new Map<Source, Edit[]>(sources.map((source) => [source, []]));
 
-  const found = resources.map((resource) => ({ resource, workload: workloadIn(resource) }));
-  // Whoever gives one workload means that one.
-  const needsNoSign = found.filter(({ workload }) => workload !== undefined).length === 1;
-
-  for (const { resource, workload } of found) {
-    if (workload === undefined) continue;
-    const note = (text: string): void => void notes.push(messageAbout(resource, text));
-    const names = options.workloads?.filter((name) => isCalled(resource, name));
-    if (typeof workload === 'string' || names?.length === 0) {
-      note(`skipped: ${typeof workload === 'string' ? workload : '--workload does not name it'}`);
-      continue;
+  for (const [document, found] of groupBy(input.found, ({ resource }) => resource.document)) {
+    const changed: Done[] = [];
+    for (const { resource, workload } of found) {
+      const note = (text: string): void => void notes.push(messageAbout(resource, text));
+      try {
+        const rewrite =
+          typeof workload === 'string'
+            ? workload
+            : (whyLeftOut(workload, options) ?? rewriteOf(workload, input, options, note));
+        note(describe(rewrite));
+        if (typeof rewrite === 'string') continue;
+        outcomes.push(outcomeOf(rewrite));
+        if (rewrite.edits.length > 0) changed.push(rewrite);
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        refusals.push(messageAbout(resource, error.message));
+        refused.add(resource.name);
+      }
     }
-    for (const name of names ?? []) unmatched.delete(name);
-    try {
-      const rewrite = rewriteOf(workload, surroundings, { ...options, needsNoSign }, note);
-      if (typeof rewrite !== 'string') done.push(rewrite);
-      note(outcomeOf(rewrite));
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      refusals.push(messageAbout(resource, error.message));
-    }
+    const source = changed[0]?.workload.source;
+    if (source) edits.get(source)?.push(rewriteDocument(source, document, changed));
   }
   refusals.push(
-    ...Array.from(unmatched, (name) => `--workload ${name} matches no workload that can take a sidecar`),
+    ...unmatched(options.workloads, input.workloads).map(
+      (name) => `--workload ${name} matches no workload that can take a sidecar`,
+    ),
+    ...hostPortClashes(outcomes).map(([workload, text]) => messageAbout(workload, text)),
   );
-  refusals.push(...hostPortClashes(done).map(([workload, text]) => messageAbout(workload, text)));
-  if (refusals.length > 0) throw new Refusal(refusals.join('\n'));
+  if (refused.size > 0 && outcomes.length > 0)
+    refusals.push(`to go on with the others, pass --exclude ${[...refused].join(',')}`);
+  const count = (done: number): string =>
+    `${done} of ${counted(input.found.length, 'workload')} ${options.remove ? 'had the sidecar removed' : 'injected'}`;
+  if (refusals.length > 0) throw new Refusal([...refusals, count(0)].join('\n'));
+  if (!options.remove && outcomes.length === 0 && wasMeantToInject(input, options))
+    throw new Refusal(
+      [...(notes.length > 0 ? notes : ['the input holds no Kubernetes object']), count(0)].join('\n'),
+    );
 
-  const changed = done.filter(({ edits }) => edits.length > 0);
-  const bySource = groupBy(changed, ({ workload }) => workload.source);
+  if (!options.image && outcomes.some(({ getsDefaultImage }) => getsDefaultImage))
+    notes.push(`the image is ${DEFAULT_IMAGE}: pass --image with your registry's copy`);
+  if (outcomes.some(({ getsFirstEmptyDir }) => getsFirstEmptyDir))
+    notes.push('pods now have an in-memory emptyDir: kubectl drain needs --delete-emptydir-data');
   const outputs = sources.map((source) => ({
     source,
-    text: rewriteSource(source, bySource.get(source) ?? []),
+    text: applyEdits(source.text, 0, source.text.length, edits.get(source) ?? []),
   }));
-  if (!options.image && changed.some(({ decisions }) => decisions?.sidecar.image === DEFAULT_IMAGE)) {
-    notes.push(`the image is ${DEFAULT_IMAGE}: pass --image with your registry's copy`);
-  }
-  if (changed.some(({ workload, decisions }) => decisions?.hasSharedDir && !hasEmptyDir(workload))) {
-    notes.push('pods now have an in-memory emptyDir: kubectl drain needs --delete-emptydir-data');
-  }
-  return { outputs, notes };
+  return { outputs, notes: [...notes, count(outcomes.length)] };
+}
+
+/** A file of Services or databases passes through. One with a possible app does not, nor a failed `helm template`. */
+function wasMeantToInject({ resources, found, surroundings }: Input, options: InjectOptions): boolean {
+  const mayBeApp = ({ resource, workload }: Input['found'][number]): boolean =>
+    !whyLeftOut(resource, options) &&
+    (typeof workload === 'string'
+      ? workload === UNSUPPORTED
+      : !findSidecar(workload) && mayAllUseNacos(appsOf(workload, surroundings)));
+  return resources.length === 0 || found.some(mayBeApp);
+}
+
+function outcomeOf({ workload, decisions, edits }: Done): Outcome {
+  const changes = edits.length > 0 ? decisions : undefined;
+  return {
+    workload,
+    port: decisions?.port,
+    getsDefaultImage: changes?.sidecar.image === DEFAULT_IMAGE,
+    getsFirstEmptyDir: changes?.hasSharedDir === true && !hasEmptyDir(workload),
+  };
 }
 
 function hasEmptyDir({ pod }: WrittenWorkload): boolean {
@@ -80,7 +122,7 @@ function hasEmptyDir({ pod }: WrittenWorkload): boolean {
 
 function rewriteOf(
   workload: WrittenWorkload,
-  surroundings: Surroundings,
+  { surroundings, neighbours }: Input,
   options: InjectOptions,
   note: (text: string) => void,
 ): Done | string {
@@ -88,21 +130,27 @@ function rewriteOf(
     const removal = planRemoval(workload);
     return typeof removal === 'string' ? removal : rewriteForRemoval(workload, removal);
   }
-  const injection = planInjection(workload, surroundings, options, note);
+  // Whoever gives one app means that one. Whoever gives --nacos for apps with no sign means them all.
+  const isMeant =
+    neighbours.hasOneApp ||
+    (!neighbours.hasNacosApp && options.given.some(({ name }) => name === variableOf('nacos')));
+  const needsNoSign = isMeant || neighbours.suggestNacosFor(workload);
+  const asked = { ...options, needsNoSign, needsLogin: neighbours.demandsLogin };
+  const injection = planInjection(workload, surroundings, asked, note);
   if (typeof injection === 'string') return injection;
   return { ...rewriteForInjection(workload, injection), decisions: injection.decisions };
 }
 
-function outcomeOf(rewrite: Done | string): string {
+function describe(rewrite: Done | string): string {
   if (typeof rewrite === 'string') return `skipped: ${rewrite}`;
   if (!rewrite.decisions) return 'removed the sidecar';
   if (rewrite.edits.length === 0) return 'up to date';
   return rewrite.decisions.hook ? 'injected' : 'injected as a caller only, with no hook';
 }
 
-function hostPortClashes(done: readonly Done[]): [WrittenWorkload, string][] {
-  const onHost = done.filter(({ workload, decisions }) => decisions && workload.pod.spec.hostNetwork);
-  return [...groupBy(onHost, ({ decisions }) => decisions?.port)].flatMap(([port, sharers]) => {
+function hostPortClashes(outcomes: readonly Outcome[]): [WrittenWorkload, string][] {
+  const onHost = outcomes.filter(({ workload, port }) => port !== undefined && workload.pod.spec.hostNetwork);
+  return [...groupBy(onHost, ({ port }) => port)].flatMap(([port, sharers]) => {
     const [first, ...others] = sharers.map(({ workload }) => workload);
     return others
       .filter(({ name }) => name !== first?.name)

@@ -39,7 +39,9 @@ test('inject is a filter: manifests on stdout, notes on stderr', () => {
   expect([status, stdout, stderr]).toEqual([
     0,
     injected(deployment(), { image: 'a:1' }),
-    expect.stringMatching(/^stdin:1: Deployment\/web: injected\n.*kubectl drain.*\n$/),
+    expect.stringMatching(
+      /^stdin:1: Deployment\/web: injected\n.*kubectl drain.*\n1 of 1 workload injected\n$/,
+    ),
   ]);
 });
 
@@ -85,7 +87,7 @@ test('a file that cannot be replaced leaves the others as they were', async () =
 test('check exits 0 when clean, 1 on findings and 2 on unreadable input', () => {
   expect(cli(['check', '--ignore', 'no-hook,no-readiness-probe,one-replica'], deployment())).toMatchObject({
     status: 0,
-    stdout: '0 findings in 1 workload\n',
+    stdout: '0 findings in 1 workload; 0 of 1 Nacos app with the sidecar\n',
   });
   const found = cli(['check', '--json', '-'], deployment());
   expect(found.status).toBe(1);
@@ -125,7 +127,30 @@ test.each([
   expect(encodeLike(source, 'b: 𠮷\n')).toEqual(encode('\uFEFFb: 𠮷\n'));
 });
 
-test('a file in GBK is refused rather than damaged', () => {
-  const source = decodeSource('a', Buffer.from('a: 1\n# \xb6\xa9\xb5\xa5\n', 'latin1'));
-  expect(() => encodeLike(source, source.text)).toThrow('a:2: this is not UTF-8');
+test('bytes that are not UTF-8 are kept, in a comment and in a replaced hook', () => {
+  const gbk = '\xb6\xa9\xb5\xa5';
+  const text = `# ${gbk} \xe8\xae\xa2\n${deployment({ app: shellHook('echo WORD') }).replace('WORD', gbk)}`;
+  writeFileSync(at('a.yaml'), text, 'latin1');
+  expect(cli(['inject', '-i', '--replace-hook', 'a.yaml']).status).toBe(0);
+  expect(readFileSync(at('a.yaml'), 'latin1')).toContain(`# ${gbk} \xe8\xae\xa2\n`);
+  expect(cli(['inject', '-i', '--remove', 'a.yaml']).stderr).toContain(
+    '1 of 1 workload had the sidecar removed',
+  );
+  expect(readFileSync(at('a.yaml'), 'latin1')).toBe(text);
+});
+
+test('JSON objects in a row become documents when they are joined with other files', () => {
+  const json = (name: string) => `${JSON.stringify(objectsIn(deployment({ name }))[0])}\n`;
+  writeFileSync(at('a.json'), json('a') + json('b'));
+  const { stdout } = cli(['inject', 'a.json', '-'], deployment({ name: 'c' }));
+  expect(objectsIn(stdout).map(({ metadata }) => metadata.name)).toEqual(['a', 'b', 'c']);
+});
+
+test('inject fails and prints no manifest when it injects none of the apps', () => {
+  const apps = ['a', 'b'].map((name) => deployment({ name, env: {} })).join('---\n');
+  expect(cli(['inject'], apps)).toMatchObject({
+    status: 1,
+    stdout: '',
+    stderr: expect.stringMatching(/--workload b\)\n0 of 2 workloads injected; nothing was written\n$/),
+  });
 });

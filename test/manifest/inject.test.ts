@@ -233,13 +233,12 @@ describe('choosing workloads', () => {
         app: { image: 'nacos/nacos-mysql:8' },
       }),
     ],
-    ['two apps with no sign', ['a', 'b'].map((name) => deployment({ name, env: {} })).join('---\n')],
     ['an app with discovery off', withEnv({ SPRING_CLOUD_NACOS_DISCOVERY_ENABLED: 'false' })],
     [
       'a hand-written sidecar',
       deployment({ pod: { initContainers: [{ name: 'x', image: 'r/nacos-prestop:1' }] } }),
     ],
-    ['an empty file', ''],
+    ['a file with no workload', 'kind: Service\n'],
   ])('leaves %s alone', (_, text) => expect(injected(text, { nacos: 'a' })).toBe(text));
 
   test('a hostNetwork pod is kept to its own ports, and its hook names a host', () => {

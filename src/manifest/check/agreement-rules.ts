@@ -64,7 +64,11 @@ export function* probeFaults({ workload }: Subject, settings: WrittenSettings): 
   };
 }
 
-export function* targetFaults(app: Subject, settings: WrittenSettings): Generator<Fault> {
+export function* targetFaults(
+  app: Subject,
+  settings: WrittenSettings,
+  serverDemandsLogin: boolean,
+): Generator<Fault> {
   const rule = 'sidecar-mismatch';
   const { nacos, namespace } = settings.values;
   // A Service has several names, which share their first label.
@@ -91,11 +95,16 @@ export function* targetFaults(app: Subject, settings: WrittenSettings): Generato
     };
   }
   const login = equivalentOf(app, 'username') ?? equivalentOf(app, 'accessKey');
-  if (login && !attachedStarterOf(app) && !settings.mayHave('username') && !settings.mayHave('accessKey')) {
+  if (
+    (login || serverDemandsLogin) &&
+    !attachedStarterOf(app) &&
+    !settings.mayHave('username') &&
+    !settings.mayHave('accessKey')
+  ) {
     yield {
       rule,
       path: settings.pathOf('username'),
-      cause: 'the app logs in to Nacos, and the sidecar has no credentials',
+      cause: `${login ? 'the app logs in to Nacos' : 'the Nacos server in the input demands a login'}, and the sidecar has no credentials`,
       fix: `set ${settings.nameOf('username')} and ${settings.nameOf('password')}, or the access key`,
     };
   }

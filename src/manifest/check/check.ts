@@ -1,11 +1,23 @@
-import { configOf, registersNothing, usesNacos } from '../workload/container-config.ts';
-import { Surroundings } from '../workload/environment.ts';
+import {
+  appsOf,
+  configOf,
+  loopbackWarningFor,
+  mayAllUseNacos,
+  registersNothing,
+  usesNacos,
+} from '../workload/container-config.ts';
+import type { ContainerConfig } from '../workload/container-config.ts';
 import { UnreadableInput } from '../errors.ts';
+import { readInput } from '../input.ts';
+import type { Input } from '../input.ts';
+import { likeliestOf, unmatched, whyLeftOut } from '../plan/select.ts';
+import type { Names } from '../plan/select.ts';
+import { UsageError } from '../../settings/parse.ts';
 import { runsHelper } from '../workload/shared-dir.ts';
 import { findSidecar } from '../workload/sidecar.ts';
 import type { Source } from '../yaml/source.ts';
 import { containersOf } from '../workload/workload.ts';
-import { lineOf, messageAbout, resourcesIn, titleOf, workloadIn } from '../yaml/resources.ts';
+import { lineOf, messageAbout, titleOf } from '../yaml/resources.ts';
 import type { WrittenWorkload } from '../yaml/resources.ts';
 import { addressFaults } from './address-rules.ts';
 import { budgetFaults, probeFaults, targetFaults } from './agreement-rules.ts';
@@ -22,43 +34,78 @@ import { startFaults } from './start-rules.ts';
 import { callsSidecar, wiringFaults } from './wiring-rules.ts';
 import { WrittenSettings } from './written-settings.ts';
 
+export { WITHDRAWAL } from '../workload/container-config.ts';
+
 export interface Audit {
   readonly workloads: number;
+  /** The workloads that use Nacos, and those of them that have the sidecar. */
+  readonly nacosApps: number;
+  readonly withSidecar: number;
   readonly findings: readonly Finding[];
-  readonly skipped: readonly string[];
+  readonly notes: readonly string[];
 }
 
-/** A hook that calls one of these gives a Nacos app away, even if all its settings are in the image. */
-const WITHDRAWAL = /\/ns\/instance|\/service-?registry|:(22222|54199)\/offline/;
-
-export function check(sources: readonly Source[]): Audit {
-  const resources = sources.flatMap(resourcesIn);
-  const surroundings = new Surroundings(resources);
-  if (resources.length === 0) {
+export function check(sources: readonly Source[], names: Names = {}): Audit {
+  const input = readInput(sources);
+  if (input.resources.length === 0) {
     // A failed `helm template` upstream of a pipe must not pass for a clean audit.
     throw new UnreadableInput(
       `${sources.map(({ name }) => name).join(', ')}: there is no Kubernetes object to check`,
     );
   }
-  const workloads: WrittenWorkload[] = [];
-  const skipped: string[] = [];
-  for (const resource of resources) {
-    const workload = workloadIn(resource);
-    if (typeof workload === 'string') skipped.push(messageAbout(resource, `skipped: ${workload}`));
-    else if (workload) workloads.push(workload);
-  }
-  const findings = workloads.flatMap((workload) =>
-    Array.from(faultsOf(workload, surroundings), ({ path, ...fault }) => ({
+  const [unknown] = unmatched(names.workloads, input.workloads);
+  if (unknown !== undefined) throw new UsageError(`--workload ${unknown} matches no workload`);
+  const notes = unmatched(names.exclude, input.resources).map((name) => `--exclude ${name} matches nothing`);
+  const findings: Finding[] = [];
+  const counts = { workloads: 0, nacosApps: 0, withSidecar: 0 };
+  for (const { resource, workload } of input.found) {
+    const note = (text: string): void => void notes.push(messageAbout(resource, text));
+    const why = typeof workload === 'string' ? workload : whyLeftOut(workload, names);
+    if (why !== undefined) note(`skipped: ${why}`);
+    if (why !== undefined || typeof workload === 'string') continue;
+    const nacosApps = nacosAppsOf(workload, input, names.workloads !== undefined, note);
+    const hasSidecar = findSidecar(workload) !== undefined;
+    counts.workloads++;
+    if (hasSidecar || nacosApps.length > 0) counts.nacosApps++;
+    if (hasSidecar) counts.withSidecar++;
+    const found = Array.from(faultsOf(workload, nacosApps, input), ({ path, ...fault }) => ({
       file: workload.source.name,
       line: lineOf(workload, path),
       workload: titleOf(workload),
       ...fault,
-    })).sort((one, other) => one.line - other.line),
-  );
-  return { workloads: workloads.length, findings, skipped };
+    }));
+    findings.push(...found.sort((one, other) => one.line - other.line));
+  }
+  return { ...counts, findings, notes };
 }
 
-function* faultsOf(workload: WrittenWorkload, surroundings: Surroundings): Generator<Fault> {
+/** The names of the containers that the rules for Nacos apps apply to. */
+function nacosAppsOf(
+  workload: WrittenWorkload,
+  { surroundings, neighbours }: Input,
+  isNamed: boolean,
+  note: (text: string) => void,
+): string[] {
+  const namesOf = (apps: readonly ContainerConfig[]): string[] => apps.map(({ container }) => container.name);
+  const sidecar = findSidecar(workload);
+  const apps = appsOf(workload, surroundings).filter(({ container }) => container.name !== sidecar?.name);
+  const withSign = apps.filter(usesNacos);
+  for (const app of withSign) {
+    const warning = loopbackWarningFor(workload, app);
+    if (warning) note(warning);
+  }
+  if (withSign.length > 0 || sidecar) return namesOf(withSign);
+  if (isNamed || neighbours.suggestNacosFor(workload)) return namesOf(likeliestOf(apps, workload));
+  if (mayAllUseNacos(apps))
+    note(
+      `it shows no sign of Nacos discovery (to check it as a Nacos app, pass --workload ${workload.name})`,
+    );
+  return [];
+}
+
+function* faultsOf(workload: WrittenWorkload, nacosApps: readonly string[], input: Input): Generator<Fault> {
+  const { surroundings } = input;
+  const isNacosApp = ({ container }: Subject): boolean => nacosApps.includes(container.name);
   yield* misplacedHooks(workload);
   const subjects = containersOf(workload).map((container) => ({
     ...configOf(workload, container, surroundings),
@@ -72,19 +119,23 @@ function* faultsOf(workload: WrittenWorkload, surroundings: Surroundings): Gener
     const preStop = app.container.lifecycle?.preStop;
     const hook = preStop ? hookOf(preStop, app) : undefined;
     if (hook) yield* [...brokenHooks(app, hook), ...waitFillsGrace(app, hook)];
-    const isProvider = usesNacos(app) || hook?.calls.some(({ text }) => WITHDRAWAL.test(text));
+    const isProvider = isNacosApp(app);
     if (isProvider || callsSidecar(app)) yield* swallowedSigterm(app);
     if (isProvider && !sidecar && !runsHelper(app.container) && !registersNothing(app))
       yield* unprotectedApp(app, hook, Boolean(agentOf(workload)));
   }
-  const app = apps.find(callsSidecar) ?? apps.find(usesNacos) ?? apps[0];
+  const app = apps.find(callsSidecar) ?? apps.find(isNacosApp) ?? apps[0];
   const isProvider = (each: Subject): boolean =>
-    (usesNacos(each) || callsSidecar(each)) && !registersNothing(each);
+    (isNacosApp(each) || callsSidecar(each)) && !registersNothing(each);
   if (apps.some(isProvider)) yield* availabilityFaults(workload, surroundings);
-  if (app) yield* sidecar ? sidecarFaults(sidecar, app, surroundings) : sharedDirFaults(app);
+  if (app) yield* sidecar ? sidecarFaults(sidecar, app, input) : sharedDirFaults(app);
 }
 
-function* sidecarFaults(sidecar: Subject, app: Subject, surroundings: Surroundings): Generator<Fault> {
+function* sidecarFaults(
+  sidecar: Subject,
+  app: Subject,
+  { surroundings, neighbours }: Input,
+): Generator<Fault> {
   const settings = new WrittenSettings(sidecar);
   yield* settings.faults;
   yield* startFaults(sidecar, settings);
@@ -95,7 +146,7 @@ function* sidecarFaults(sidecar: Subject, app: Subject, surroundings: Surroundin
   if (settings.values.callerOnly) return;
   yield* probeFaults(app, settings);
   yield* budgetFaults(app, settings);
-  yield* targetFaults(app, settings);
+  yield* targetFaults(app, settings, neighbours.demandsLogin);
   yield* neighbourFaults(app.workload);
   yield* meshFaults(app, settings, surroundings);
 }

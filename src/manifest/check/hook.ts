@@ -24,7 +24,7 @@ export interface Hook extends Script {
 
 const HTTP_CLIENT = /^(curl|wget|nc|telnet)$/;
 const PLAIN_PROGRAM =
-  /^(sleep|echo|printf|exit|true|:|set|export|cd|date|hostname|touch|cat|cp|mv|rm|mkdir|tar|gzip|zip|tee|grep|awk|sed|cut|jq|kill|pkill|pgrep|ps|xargs|if|fi)$/;
+  /^(sleep|echo|printf|exit|true|:|set|export|cd|date|hostname|touch|cat|cp|mv|rm|mkdir|tar|gzip|zip|tee|grep|awk|sed|cut|jq|kill|pkill|pgrep|ps|xargs|if|fi|test|\[\[?)$/;
 
 export function hookOf(handler: Handler, { environment }: ContainerConfig): Hook {
   const command = handler.sleep ? ['sleep', String(handler.sleep.seconds)] : handler.exec?.command;
@@ -35,7 +35,7 @@ export function hookOf(handler: Handler, { environment }: ContainerConfig): Hook
     steps.slice(index).reduce((sum, step) => sum + (sleepOf(step) ?? 0), 0);
   const isUnknown = (step: Step): boolean =>
     sleepOf(step) === undefined ||
-    !(HTTP_CLIENT.test(programOf(step)) || PLAIN_PROGRAM.test(programOf(step)));
+    !(HTTP_CLIENT.test(programOf(step)) || PLAIN_PROGRAM.test(programOf(step)) || readsVariables(step));
   return {
     ...script,
     calls,
@@ -43,6 +43,11 @@ export function hookOf(handler: Handler, { environment }: ContainerConfig): Hook
     waitAfterCallMs: calls[0] ? waitFrom(steps.indexOf(calls[0].step)) : 0,
     isOpaque: Boolean(handler.httpGet) || steps.some(isUnknown),
   };
+}
+
+/** `. site.env` or `source /etc/profile`, unlike a sourced script, is taken to do nothing else. */
+export function readsVariables({ program, args }: Step): boolean {
+  return /^(\.|source)$/.test(program) && /(\benv(\.sh)?|profile|\.bashrc)$/.test(args[0] ?? '');
 }
 
 /** Zero for any other step, and undefined for a sleep of unknown length. */

@@ -1,7 +1,7 @@
 /** Decides what one workload gets. */
 import type { Endpoint } from '../../settings/parse.ts';
 import { SETTING_NAMES, variableOf } from '../../settings/settings.ts';
-import { registersNothing } from '../workload/container-config.ts';
+import { loopbackWarningFor, registersNothing } from '../workload/container-config.ts';
 import type { ContainerConfig } from '../workload/container-config.ts';
 import { Refusal } from '../errors.ts';
 import { gracePeriodOf } from '../workload/pod-template.ts';
@@ -71,6 +71,10 @@ export function decide(
   const pod: Record<string, number | boolean> = {};
   if (!callerOnly) {
     deriveWhatToWatch(workload, app, hasStarter, settings, note);
+    if (options.needsLogin && !hasStarter && !settings.has('username') && !settings.has('accessKey'))
+      note(
+        'the Nacos server in the input demands a login: pass --username and --from-secret password=SECRET/KEY',
+      );
     if (!options.replaceHook) refuseToDropHook(workload, app, earlier);
     const gracePeriod = chooseGracePeriod(workload, settings.parsed(), earlier, note);
     settings.set('gracePeriod', { value: `${gracePeriod}s` });
@@ -122,6 +126,11 @@ function deriveWhatToWatch(
   note: (text: string) => void,
 ): void {
   settings.reuseFrom(app, hasStarter);
+  const loopback = loopbackWarningFor(workload, app);
+  if (loopback) note(loopback);
+  const unfilled = settings.unfilled().join(' and ');
+  if (unfilled)
+    note(`the app's placeholder is copied to ${unfilled}: fill in both, for example with envsubst`);
   const { unseen } = app.environment;
   if (!settings.has('username') && !settings.has('accessKey') && unseen.length > 0) {
     const unless = hasStarter ? ' for an app that is not Spring or Dubbo' : '';

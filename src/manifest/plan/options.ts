@@ -1,14 +1,15 @@
 import type { Variable } from '../workload/pod-template.ts';
 import type { HookKind } from '../workload/sidecar.ts';
+import type { Names } from './select.ts';
 
-export interface InjectOptions {
+export interface InjectOptions extends Names {
   /** The sidecar's settings that the user gave. */
   readonly given: readonly Variable[];
   readonly image?: string;
   /** Unset, a workload keeps the kind of sidecar that it has, and a new one is native. */
   readonly isNative?: boolean;
-  /** Names, or Kind/name. Unset, every workload that shows a sign of Nacos. */
-  readonly workloads?: readonly string[];
+  /** A Nacos server in the input has its authentication on. */
+  readonly needsLogin?: boolean;
   /** With the shared folder, also take a workload that shows no sign, unless it is known to register nothing. */
   readonly needsNoSign?: boolean;
   readonly container?: string;

@@ -1,12 +1,29 @@
-import { configOf, isNacosServer, mayUseNacos, usesNacos } from '../workload/container-config.ts';
+import { appsOf, configOf, mayAllUseNacos, usesNacos } from '../workload/container-config.ts';
 import type { ContainerConfig } from '../workload/container-config.ts';
 import type { Surroundings } from '../workload/environment.ts';
 import { Refusal } from '../errors.ts';
+import { isInfrastructure, isNacosServer, mayBeInfrastructure } from '../workload/infrastructure.ts';
 import { containersOf } from '../workload/workload.ts';
 import type { Resource, Workload } from '../workload/workload.ts';
 
 export function isCalled({ kind, name }: Resource, wanted: string): boolean {
   return [name, `${kind}/${name}`].some((each) => each.toLowerCase() === wanted.toLowerCase());
+}
+
+export interface Names {
+  /** Names, or Kind/name. Unset, every workload that shows a sign of Nacos. */
+  readonly workloads?: readonly string[];
+  readonly exclude?: readonly string[];
+}
+
+export function whyLeftOut(resource: Resource, { workloads, exclude }: Names): string | undefined {
+  const isIn = (names: readonly string[]): boolean => names.some((name) => isCalled(resource, name));
+  if (exclude && isIn(exclude)) return '--exclude names it';
+  return workloads && !isIn(workloads) ? '--workload does not name it' : undefined;
+}
+
+export function unmatched(names: readonly string[] | undefined, resources: readonly Resource[]): string[] {
+  return (names ?? []).filter((name) => !resources.some((resource) => isCalled(resource, name)));
 }
 
 /** What it takes for a workload to be injected. */
@@ -19,19 +36,36 @@ export function selectApp(
   wanted: Wanted,
   containerName?: string,
 ): ContainerConfig | string {
-  const apps = containersOf(workload)
-    .filter(({ isInit }) => !isInit)
-    .map((container) => configOf(workload, container, surroundings));
+  const apps = appsOf(workload, surroundings);
   const withSign = apps.filter(usesNacos);
-  const isWanted = wanted === 'always' || (wanted === 'unless ruled out' && apps.every(mayUseNacos));
+  const isWanted = wanted === 'always' || (wanted === 'unless ruled out' && mayAllUseNacos(apps));
+  const hasServer = workload.pod.spec.containers.some(isNacosServer);
   if (withSign.length === 0 && !isWanted) {
-    return apps.some(isNacosServer)
-      ? 'it is a Nacos server'
-      : `it shows no sign of Nacos discovery (to inject it anyway, pass --workload ${workload.name})`;
+    if (hasServer) return 'it is a Nacos server';
+    return `${whyNoApp(apps)} (to inject it anyway, pass --workload ${workload.name})`;
   }
-  const named = apps.filter(({ container }) => container.name === containerName);
-  const [only, ...others] = containerName === undefined ? (withSign.length > 0 ? withSign : apps) : named;
-  if (only && others.length === 0) return only;
-  const names = apps.map(({ container }) => container.name).join(', ');
+  const all = containersOf(workload).filter(({ isInit }) => !isInit);
+  const named = all.find(({ name }) => name === containerName);
+  if (named) return configOf(workload, named, surroundings);
+  const [only, ...others] = withSign.length > 0 ? withSign : likeliestOf(apps, workload);
+  if (containerName === undefined && only && others.length === 0) return only;
+  const names = all.map(({ name }) => name).join(', ');
   throw new Refusal(`pass --container with the one that registers in Nacos: ${names}`);
+}
+
+function whyNoApp(apps: readonly ContainerConfig[]): string {
+  if (mayAllUseNacos(apps)) return 'it shows no sign of Nacos discovery';
+  return apps.some(({ container }) => isInfrastructure(container) || mayBeInfrastructure(container))
+    ? 'it is known infrastructure'
+    : 'it has Nacos discovery switched off';
+}
+
+/** Of containers that show no sign: kubectl's default one, or else the only one with a port. */
+export function likeliestOf(apps: readonly ContainerConfig[], { pod }: Workload): readonly ContainerConfig[] {
+  const usual = pod.metadata.annotations['kubectl.kubernetes.io/default-container'];
+  const guesses = [
+    apps.filter(({ container }) => container.name === usual),
+    apps.filter(({ container }) => container.ports.length > 0),
+  ];
+  return guesses.find(({ length }) => length === 1) ?? apps;
 }

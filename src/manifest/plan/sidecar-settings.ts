@@ -49,9 +49,19 @@ export class SidecarSettings {
     this.derived.push(variableOf(setting));
   }
 
+  /** The variables that were copied from the app with a $NAME or ${NAME} in them. A password may just look so. */
+  unfilled(): string[] {
+    return (['nacos', 'namespace', 'username', 'accessKey'] as const)
+      .filter((setting) => /\$\{?[A-Z]/.test(this.textOf(setting) ?? ''))
+      .map(variableOf)
+      .filter((name) => this.derived.includes(name));
+  }
+
   /** As `serve` will read them. */
   parsed(): Settings {
-    const env = Object.fromEntries(Array.from(this.#entries, ([name, entry]) => [name, literalOf(entry)]));
+    const unfilled = this.unfilled();
+    const known = [...this.#entries].filter(([name]) => !unfilled.includes(name));
+    const env = Object.fromEntries(known.map(([name, entry]) => [name, literalOf(entry)]));
     try {
       return readSettings({}, env);
     } catch (error) {

@@ -3,7 +3,14 @@ import { valueAt } from '../values.ts';
 import type { Path } from '../values.ts';
 import type { Workload } from './workload.ts';
 
-const SCALED_KINDS = ['Deployment', 'StatefulSet', 'ReplicaSet', 'Rollout', 'CloneSet'];
+const SCALED_KINDS = [
+  'Deployment',
+  'StatefulSet',
+  'ReplicaSet',
+  'ReplicationController',
+  'Rollout',
+  'CloneSet',
+];
 
 /** Undefined for a kind that has no such count. */
 export function replicasOf({ kind, value }: Workload): number | undefined {

@@ -1,8 +1,10 @@
 /** What a container's manifest says about its use of Nacos. */
 import { environmentOf, escapeReferences, expand, mountedFilesOf } from './environment.ts';
 import type { Surroundings, Environment, MountedFile } from './environment.ts';
+import { isCompanion, isInfrastructure, isNacosServer, mayBeInfrastructure } from './infrastructure.ts';
 import { findProperty, keyOf, propertiesOf } from './properties.ts';
 import type { Property } from './properties.ts';
+import { containersOf } from './workload.ts';
 import type { PlacedContainer, Workload } from './workload.ts';
 
 export interface ContainerConfig {
@@ -26,6 +28,7 @@ const EQUIVALENTS = {
     ...spring('server-addr'),
     ...dubbo('servers'),
     ...customary('server-addr', 'server-address', 'addr', 'address', 'server', 'url', 'host', 'server-host'),
+    ...customary('server-ip', 'server-url'),
   ],
   namespace: [...spring('namespace'), ...dubbo('namespace'), ...customary('namespace', 'namespace-id')],
   username: [...spring('username'), ...dubbo('username'), ...customary('username', 'user')],
@@ -53,6 +56,13 @@ export function configOf(
   };
 }
 
+/** The containers that may be the app: all but proxies, log shippers and the like, unless there are no others. */
+export function appsOf(workload: Workload, surroundings: Surroundings): ContainerConfig[] {
+  const all = containersOf(workload).filter(({ isInit }) => !isInit);
+  const own = all.filter((container) => !isCompanion(container));
+  return (own.length > 0 ? own : all).map((container) => configOf(workload, container, surroundings));
+}
+
 /** nacos://user:password@host:8848?namespace=prod, as the separate properties that it stands for. */
 function dubboUrlParts(properties: readonly Property[], environment: Environment): Property[] {
   const address = findProperty(properties, ...dubbo('address'));
@@ -77,7 +87,7 @@ function dubboUrlParts(properties: readonly Property[], environment: Environment
 export function equivalentOf(app: ContainerConfig, setting: SharedSetting): Property | undefined {
   const property = findProperty(app.properties, ...EQUIVALENTS[setting]);
   if (setting === 'namespace') return allNamespaces(app, property);
-  return property?.key.endsWith('host') ? withPort(app, property) : property;
+  return property && /(host|ip)$/.test(property.key) ? withPort(app, property) : property;
 }
 
 /** Spring Cloud and Dubbo each have their own. Unless both are known, a filter could miss instances. */
@@ -106,42 +116,77 @@ function withPort({ properties, environment }: ContainerConfig, host: Property):
   return { ...host, source: { value }, literal: expand(value, environment) };
 }
 
-export function isNacosServer({ container }: ContainerConfig): boolean {
-  return (
-    /(^|\/)nacos(-server)?(:|@|$)/.test(container.image) ||
-    container.ports.some(({ containerPort }) => containerPort === '8848')
-  );
-}
-
-const INFRASTRUCTURE =
-  /(^|[/-])(mysql|mariadb|postgres(ql)?|mongo(db)?|redis|valkey|memcached|elasticsearch|kafka|zookeeper|rabbitmq|rocketmq|minio|etcd|prometheus|grafana)([:@]|$)/;
+/** A hook that calls one of these gives a Nacos app away, even if all its settings are in the image. */
+export const WITHDRAWAL = /\/ns\/instance|\/service-?registry|:(22222|54199)\/offline/;
 
 /** False for what surely registers nothing: a server such as a database, or an app with discovery switched off. */
 export function mayUseNacos(app: ContainerConfig): boolean {
-  return !INFRASTRUCTURE.test(app.container.image) && !isRuledOut(app);
-}
-
-function isRuledOut(app: ContainerConfig): boolean {
-  return isNacosServer(app) || isOff(app, 'spring.cloud.nacos.discovery.enabled');
-}
-
-/** A name or an image that only mentions Nacos is no sign: nacos-mysql never registers. */
-export function usesNacos(app: ContainerConfig): boolean {
-  if (isRuledOut(app)) return false;
+  const { container, properties } = app;
+  if (isNacosServer(container)) return false;
+  if (isOff(app, 'spring.cloud.nacos.discovery.enabled', 'nacos.discovery.enabled')) return false;
+  // Even an nginx can be registered by a script.
+  if (WITHDRAWAL.test(hookTextOf(app))) return true;
+  if (isInfrastructure(container)) return false;
+  // The name of its image leaves a doubt, which only the settings of a client remove.
   return (
-    app.properties.some(
-      ({ key, literal = '' }) => key.includes('nacos') || /nacos:\/\/|:8848\b/.test(literal),
-    ) || app.environment.unseen.some((name) => /nacos/i.test(name))
+    !mayBeInfrastructure(container) ||
+    Boolean(equivalentOf(app, 'nacos')) ||
+    properties.some(({ key }) => /^(springcloudnacos|dubbo)/.test(key))
+  );
+}
+
+/** With no sign, a database's helper container is no app either. */
+export function mayAllUseNacos(apps: readonly ContainerConfig[]): boolean {
+  return apps.every(mayUseNacos);
+}
+
+export function usesNacos(app: ContainerConfig): boolean {
+  return (
+    mayUseNacos(app) &&
+    (app.properties.some(isSign) ||
+      app.environment.unseen.some((name) => /nacos/i.test(name)) ||
+      hookLeavesNacos(app))
+  );
+}
+
+/** A console's own file names the registry that it shows, under a key that no client reads. */
+function isSign({ key, origin, literal = '' }: Property): boolean {
+  const mayBeAddress = origin !== 'file' || /^(spring|dubbo)/.test(key);
+  return key.includes('nacos') || (mayBeAddress && /nacos:\/\/|:8848\b/.test(literal));
+}
+
+function hookLeavesNacos(app: ContainerConfig): boolean {
+  const text = hookTextOf(app);
+  return WITHDRAWAL.test(text) || /nacos(?!-prestop)/i.test(text);
+}
+
+function hookTextOf({ container, environment }: ContainerConfig): string {
+  const { exec, httpGet } = container.lifecycle?.preStop ?? {};
+  const written = httpGet ? `:${httpGet.port}${httpGet.path}` : (exec?.command.join(' ') ?? '');
+  return written.replace(
+    /\$\{?(\w+)\}?/g,
+    (whole, name: string) => environment.variables.get(name)?.literal ?? whole,
   );
 }
 
 export function registersNothing(app: ContainerConfig): boolean {
-  return isOff(app, 'spring.cloud.nacos.discovery.register-enabled');
+  return isOff(app, 'spring.cloud.nacos.discovery.register-enabled', ...customary('register-enabled'));
 }
 
 /** A mounted file may say so for a profile that is not active, and Dubbo registers regardless. */
-function isOff({ properties }: ContainerConfig, name: string): boolean {
-  const property = findProperty(properties, name);
+function isOff({ properties }: ContainerConfig, ...names: string[]): boolean {
+  const property = findProperty(properties, ...names);
   const isFalse = property?.origin !== 'file' && property?.literal?.toLowerCase() === 'false';
   return isFalse && !properties.some(({ key }) => key.startsWith('dubbo'));
+}
+
+/** Says so if the app looks for Nacos in its own pod, where there is none. */
+export function loopbackWarningFor({ pod }: Workload, app: ContainerConfig): string | undefined {
+  const address = equivalentOf(app, 'nacos');
+  const host = /^(?:\w+:\/\/)?(127(?:\.\d+){3}|localhost|\[::1\])(?![\w.-])/.exec(
+    address?.literal ?? '',
+  )?.[1];
+  if (!host || address?.origin === 'file') return undefined;
+  if (pod.spec.hostNetwork || pod.spec.containers.some(isNacosServer)) return undefined;
+  return `${address?.name} looks for Nacos at ${host}, which is the pod itself: give the app the address of your Nacos`;
 }

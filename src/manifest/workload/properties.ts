@@ -23,6 +23,8 @@ export interface Property {
 
 const OPTION = /(?<=^|\s)(["']?)(?:--|-D)([\w.[\]-]+)=("[^"]*"|'[^']*'|\S*)/g;
 const PLACEHOLDER = /\$\{([\w.-]+)(?::-?([^{}]*))?\}|(?<!\$)\$([A-Za-z_]\w*)/g;
+/** Left for envsubst or a pipeline to fill in. The kubelet and the runtime set these other names themselves. */
+const UNFILLED = /\$\{(?!HOSTNAME\}|\w+_SERVICE_(?:HOST|PORT))[A-Z][A-Z\d_]*\}/;
 const CONFIG_FILE = /^(application|bootstrap|dubbo)[\w.-]*\.(ya?ml|properties)$/;
 
 export function keyOf(name: string): string {
@@ -36,14 +38,17 @@ export function propertiesOf(
   mounted: readonly MountedFile[],
 ): Property[] {
   const written = (name: string, text: string, origin: Property['origin'], path: Path): Property => {
-    const value = origin === 'file' && text.includes('${') ? undefined : withReferences(text, environment);
+    const value =
+      origin === 'file' && text.includes('${')
+        ? undefined
+        : withReferences(text, environment, origin === 'variable');
     const source = value === undefined || origin === 'file' ? undefined : { value };
     return {
       name,
       key: keyOf(name),
       origin,
       source,
-      literal: value && expand(value, environment),
+      literal: value && (UNFILLED.test(value) ? undefined : expand(value, environment)),
       text,
       path,
     };
@@ -93,12 +98,16 @@ function optionsIn(text: string): [string, string][] {
 }
 
 /** Turns Spring's and the shell's ${NAME:default} into the kubelet's $(NAME), which works for the sidecar too. */
-function withReferences(text: string, { variables, unseen }: Environment): string | undefined {
+function withReferences(
+  text: string,
+  { variables, unseen }: Environment,
+  keepsUnfilled: boolean,
+): string | undefined {
   let isKnown = true;
   const converted = text.replace(PLACEHOLDER, (whole, braced?: string, fallback?: string, bare?: string) => {
     const name = braced ?? bare ?? '';
     if (variables.has(name)) return `$(${name})`;
-    if (bare) return whole;
+    if (bare || (keepsUnfilled && unseen.length === 0 && UNFILLED.test(whole))) return whole;
     isKnown &&= fallback !== undefined && unseen.length === 0;
     return fallback ?? '';
   });

@@ -24,6 +24,8 @@ export interface PlacedContainer extends Container {
   readonly isInit: boolean;
 }
 
+export const UNSUPPORTED = 'this kind is not supported';
+
 const TEMPLATE = ['spec', 'template'];
 const POD_PATHS = new Map<string, Path>([
   ['Pod', []],
@@ -31,6 +33,7 @@ const POD_PATHS = new Map<string, Path>([
   ['StatefulSet', TEMPLATE],
   ['DaemonSet', TEMPLATE],
   ['ReplicaSet', TEMPLATE],
+  ['ReplicationController', TEMPLATE],
   ['Rollout', TEMPLATE],
   ['CloneSet', TEMPLATE],
 ]);
@@ -44,7 +47,7 @@ export function asWorkload<Given extends Resource>(resource: Given): (Given & Wo
     const meant = [...POD_PATHS.keys()].find((kind) => kind.toLowerCase() === typed);
     if (meant) throw new InvalidField(['kind'], `Kubernetes knows this kind only as ${meant}`);
     const hasPods = valueAt(resource.value, [...TEMPLATE, 'spec', 'containers']) !== undefined;
-    return hasPods ? 'this kind is not supported' : undefined;
+    return hasPods ? UNSUPPORTED : undefined;
   }
   const specPath = [...podPath, 'spec'];
   if (!valueAt(resource.value, [...specPath, 'containers'])) return 'it has no containers of its own';

@@ -1,8 +1,9 @@
 import { Composer, isAlias, isMap, isScalar, isSeq, LineCounter, Parser } from 'yaml';
-import type { Pair, ParsedNode, Tags, YAMLMap } from 'yaml';
+import type { CST, Pair, ParsedNode, Tags, YAMLError, YAMLMap } from 'yaml';
 import { RENDER_FIRST, UnreadableInput } from '../errors.ts';
 import { isFields } from '../values.ts';
 import type { Fields, Path } from '../values.ts';
+import { lenientLexer } from './lexer.ts';
 import { explain } from './syntax-error.ts';
 
 export type ParsedPair = Pair<ParsedNode, ParsedNode | null>;
@@ -34,21 +35,44 @@ const MAX_DEPTH = 200;
 const withoutTimes = (tags: Tags): Tags =>
   tags.filter((tag) => typeof tag === 'string' || !(tag.tag.endsWith(':timestamp') || tag.format === 'TIME'));
 
+/** Reads the documents between two offsets of a text. */
+export type Reader = (from: number, to: number) => Iterable<Document>;
+
 export function parseDocuments(name: string, text: string, anchors?: Document['anchors']): Document[] {
+  return [...readerOf(name, text, anchors)(0, text.length)];
+}
+
+export function readerOf(name: string, text: string, anchors?: Document['anchors']): Reader {
   const lines = new LineCounter();
+  lines.addNewLine(0);
+  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) lines.addNewLine(at + 1);
   const lineAt = (offset: number): number => lines.linePos(offset).line;
   const fail = (offset: number, cause: string): never => {
     throw new UnreadableInput(`${name}:${lineAt(offset)}: ${cause}`);
   };
-  // Repeated keys are common in real manifests, and kubectl takes the last.
-  const composer = new Composer({ version: '1.1', customTags: withoutTimes, uniqueKeys: false });
-  return Array.from(composer.compose(new Parser(lines.addNewLine).parse(text)), (document) => {
-    const [start, , end] = document.range;
-    const [error] = document.errors;
-    if (error) fail(...explain(error, text, start));
-    const root = document.contents;
-    return { root, start, end, lineAt, ...evaluate(root, text, new Map(anchors), fail) };
-  });
+  return function* (from, to) {
+    // Repeated keys are common in real manifests, and kubectl takes the last.
+    const composer = new Composer({ version: '1.1', customTags: withoutTimes, uniqueKeys: false });
+    for (const document of composer.compose(tokensOf(text, from, to))) {
+      const [start, , end] = document.range;
+      const error = document.errors.find(stopsKubectl);
+      if (error) fail(...explain(error, text, start));
+      const root = document.contents;
+      yield { root, start, end, lineAt, ...evaluate(root, text, new Map(anchors), fail) };
+    }
+  };
+}
+
+function* tokensOf(text: string, from: number, to: number): Generator<CST.Token> {
+  const parser = new Parser();
+  parser.offset = from;
+  for (const lexeme of lenientLexer().lex(text.slice(from, to))) yield* parser.next(lexeme);
+  yield* parser.end();
+}
+
+/** kubectl takes a comment right after a closing quote or bracket. */
+function stopsKubectl({ message }: YAMLError): boolean {
+  return !message.startsWith('Comments must be separated');
 }
 
 /** Like the library's toJS, but it also notes what is shared, and limits aliases by their size. */
@@ -90,13 +114,16 @@ function evaluate(
       const placeholder = text.slice(map.range[0], map.range[1]);
       return /^\{\{\s*[\w-]+\s*\}\}$/.test(placeholder) ? placeholder : fail(map.range[0], RENDER_FIRST);
     }
+    const asWritten = map.flow ? text.slice(map.range[0], map.range[1]) : '';
+    if (/^\{[A-Z][A-Z\d_]*\}$/.test(asWritten)) return asWritten;
     const own: [string, unknown][] = [];
     const merged: unknown[] = [];
     for (const pair of map.items) {
       const key = valueOf(pair.key, depth);
       const value = valueOf(pair.value, depth);
       if (key === '<<') merged.push(value);
-      else own.push([typeof key === 'string' ? key : JSON.stringify(key), value]);
+      // Files that were joined with `cat` keep their byte-order marks.
+      else own.push([typeof key === 'string' ? key.replace(/^\uFEFF/, '') : JSON.stringify(key), value]);
     }
     if (merged.length === 0) return Object.fromEntries(own);
     const base = Object.fromEntries(merged.flat().filter(isFields).reverse().flatMap(Object.entries));

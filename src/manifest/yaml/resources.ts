@@ -4,8 +4,9 @@ import { isFields } from '../values.ts';
 import type { Path } from '../values.ts';
 import { asWorkload } from '../workload/workload.ts';
 import type { Resource, Workload } from '../workload/workload.ts';
-import { locate, parseDocuments } from './documents.ts';
+import { locate } from './documents.ts';
 import type { Document } from './documents.ts';
+import { piecesOf } from './pieces.ts';
 import type { Source } from './source.ts';
 
 /** A whole document, or an item of a List. */
@@ -18,7 +19,8 @@ export interface WrittenResource extends Resource {
 export type WrittenWorkload = WrittenResource & Workload;
 
 export function resourcesIn(source: Source): WrittenResource[] {
-  return parseDocuments(source.name, source.text).flatMap((document) => {
+  const { documents, listKind } = piecesOf(source.name, source.text);
+  return documents.flatMap((document) => {
     const collect = (value: unknown, path: Path, listedKind = ''): WrittenResource[] => {
       if (Array.isArray(value))
         return value.flatMap((item, index) => collect(item, [...path, index], listedKind));
@@ -35,7 +37,7 @@ export function resourcesIn(source: Source): WrittenResource[] {
       const { line } = locate(document, []);
       throw new UnreadableInput(`${source.name}:${line}: this is plain text, not a Kubernetes object`);
     }
-    return collect(document.value, []);
+    return collect(document.value, [], listKind?.slice(0, -'List'.length));
   });
 }
 

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Refusal, UnreadableInput } from '../errors.ts';
 import { withRecord } from '../plan/plan.ts';
 import type { Injection, Removal } from '../plan/plan.ts';
-import { groupBy, isNamed, valueAt, withValue } from '../values.ts';
+import { isNamed, valueAt, withValue } from '../values.ts';
 import type { Path } from '../values.ts';
 import { FILL_NAME, JAVA_OPTIONS, KEPT_JAVA_OPTIONS } from '../workload/shared-dir.ts';
 import { SIDECAR_NAME } from '../workload/sidecar.ts';
@@ -56,19 +56,13 @@ function patchTo(workload: WrittenWorkload, value: unknown, spellings: Spellings
   return new Patch(context, exact ? node : null, workload.value, value);
 }
 
-export function rewriteSource(source: Source, changed: readonly Rewrite[]): string {
-  const edits = [...groupBy(changed, ({ workload }) => workload.document)].map(([document, rewrites]) => {
-    const { start, end } = document;
-    const text = applyEdits(
-      source.text,
-      start,
-      end,
-      rewrites.flatMap((rewrite) => rewrite.edits),
-    );
-    verify(source, document, text, rewrites);
-    return { start, end, text: () => text };
-  });
-  return applyEdits(source.text, 0, source.text.length, edits);
+/** One edit for all the rewrites of a document. It holds text alone, so that their trees can be freed. */
+export function rewriteDocument(source: Source, document: Document, rewrites: readonly Rewrite[]): Edit {
+  const { start, end } = document;
+  const edits = rewrites.flatMap((rewrite) => rewrite.edits);
+  const text = applyEdits(source.text, start, end, edits);
+  verify(source, document, text, rewrites);
+  return { start, end, text: () => text };
 }
 
 /** YAML has more layouts than the editor knows, so no edited document leaves without being read back. */

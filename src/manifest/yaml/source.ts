@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { decode, getBOMEncoding } from 'whatwg-encoding';
 import { UnreadableInput } from '../errors.ts';
 
@@ -7,8 +8,35 @@ export interface Source {
   readonly text: string;
 }
 
+/** kubectl reads past bytes that are not UTF-8, such as a GBK comment. Each is held as a private-use character. */
+const STRAY_BYTE_BASE = 0x10_fe00;
+const STRAY_BYTE = /([\u{10fe80}-\u{10feff}])/u;
+const NOT_ASCII = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
+
+function hasStrayBytes(bytes: Buffer): boolean {
+  return !getBOMEncoding(bytes)?.startsWith('UTF-16') && !isUtf8(bytes);
+}
+
+function decodeKeepingStrayBytes(bytes: Buffer): string {
+  const text = bytes.toString('latin1').replace(NOT_ASCII, (match) => {
+    const sequence = Buffer.from(match, 'latin1');
+    return isUtf8(sequence)
+      ? sequence.toString()
+      : String.fromCodePoint(...Array.from(sequence, (byte) => STRAY_BYTE_BASE + byte));
+  });
+  return text.replace(/^\uFEFF/, '');
+}
+
+/** UTF-8, with the source's stray bytes as they were. */
+export function encodeAsUtf8(source: Source, text: string): Buffer {
+  if (!hasStrayBytes(source.bytes)) return Buffer.from(text);
+  const encode = (part: string, index: number): Buffer =>
+    index % 2 === 0 ? Buffer.from(part) : Buffer.of((part.codePointAt(0) ?? 0) - STRAY_BYTE_BASE);
+  return Buffer.concat(text.split(STRAY_BYTE).map(encode));
+}
+
 export function decodeSource(name: string, bytes: Buffer): Source {
-  const text = decode(bytes, 'UTF-8');
+  const text = hasStrayBytes(bytes) ? decodeKeepingStrayBytes(bytes) : decode(bytes, 'UTF-8');
   if (text.includes('\0')) {
     throw new UnreadableInput(
       `${name}: this is not text, or is UTF-16 with no byte-order mark: save it as UTF-8`,
@@ -24,15 +52,13 @@ export function decodeSource(name: string, bytes: Buffer): Source {
 export function encodeLike(source: Source, text: string): Buffer {
   const encoding = getBOMEncoding(source.bytes);
   const encode = (content: string): Buffer => {
-    if (encoding === null) return Buffer.from(content);
-    const bytes = Buffer.from(`\uFEFF${content}`, encoding === 'UTF-8' ? 'utf8' : 'utf16le');
+    if (encoding === null) return encodeAsUtf8(source, content);
+    if (encoding === 'UTF-8') return encodeAsUtf8(source, `\uFEFF${content}`);
+    const bytes = Buffer.from(`\uFEFF${content}`, 'utf16le');
     return encoding === 'UTF-16BE' ? bytes.swap16() : bytes;
   };
   if (!encode(source.text).equals(source.bytes)) {
-    const line = source.text.slice(0, source.text.indexOf('\uFFFD')).split('\n').length;
-    throw new UnreadableInput(
-      `${source.name}:${line}: this is not UTF-8, which kubectl needs too: convert the file, for example with iconv -f GBK -t UTF-8`,
-    );
+    throw new UnreadableInput(`${source.name}: its encoding is damaged: save it as UTF-8`);
   }
   return encode(text);
 }

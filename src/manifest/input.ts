@@ -1,0 +1,27 @@
+/** All that `inject` and `check` know of their input. */
+import { Surroundings } from './workload/environment.ts';
+import { Neighbours } from './workload/neighbours.ts';
+import { resourcesIn, workloadIn } from './yaml/resources.ts';
+import type { WrittenResource, WrittenWorkload } from './yaml/resources.ts';
+import type { Source } from './yaml/source.ts';
+
+export interface Input {
+  readonly resources: readonly WrittenResource[];
+  /** Each object that runs pods, as a workload or with the reason why it is none. */
+  readonly found: readonly { resource: WrittenResource; workload: WrittenWorkload | string }[];
+  readonly workloads: readonly WrittenWorkload[];
+  readonly surroundings: Surroundings;
+  readonly neighbours: Neighbours;
+}
+
+export function readInput(sources: readonly Source[]): Input {
+  const resources = sources.flatMap(resourcesIn);
+  const found = resources.flatMap((resource) => {
+    const workload = workloadIn(resource);
+    return workload === undefined ? [] : [{ resource, workload }];
+  });
+  const workloads = found.map(({ workload }) => workload).filter((workload) => typeof workload !== 'string');
+  const surroundings = new Surroundings(resources);
+  const neighbours = new Neighbours(resources, workloads, surroundings);
+  return { resources, found, workloads, surroundings, neighbours };
+}
