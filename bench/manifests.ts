@@ -34,6 +34,7 @@ function time(args: string[], input: string) {
 
 const thousand = documents(1000);
 const thousandInjected = injected(thousand);
+const longList = stringify(list(5000));
 const cases: [string, string[], string][] = [
   ['1 workload', ['inject'], example],
   ['1 workload', ['check'], example],
@@ -48,7 +49,8 @@ const cases: [string, string[], string][] = [
     thousand.replace(/nacos\.nacos/g, (_, offset) => `nacos-${offset}`),
   ],
   ['JSON List of 1,000', ['inject'], JSON.stringify(list(1000), null, 4)],
-  ['YAML List of 5,000', ['inject'], stringify(list(5000))],
+  ['YAML List of 5,000', ['inject'], longList],
+  ['YAML List of 5,000', ['check'], longList],
 ];
 
 console.table(

@@ -81,9 +81,7 @@ export function inject(sources: readonly Source[], options: InjectOptions): Inje
     `${done} of ${counted(input.found.length, 'workload')} ${options.remove ? 'had the sidecar removed' : 'injected'}`;
   if (refusals.length > 0) throw new Refusal([...refusals, count(0)].join('\n'));
   if (!options.remove && outcomes.length === 0 && wasMeantToInject(input, options))
-    throw new Refusal(
-      [...(notes.length > 0 ? notes : ['the input holds no Kubernetes object']), count(0)].join('\n'),
-    );
+    throw new Refusal([...notes, ...adviceFor(input, options), count(0)].join('\n'));
 
   if (!options.image && outcomes.some(({ getsDefaultImage }) => getsDefaultImage))
     notes.push(`the image is ${DEFAULT_IMAGE}: pass --image with your registry's copy`);
@@ -104,6 +102,13 @@ function wasMeantToInject({ resources, found, surroundings }: Input, options: In
       ? workload === UNSUPPORTED
       : !findSidecar(workload) && mayAllUseNacos(appsOf(workload, surroundings)));
   return resources.length === 0 || found.some(mayBeApp);
+}
+
+function adviceFor({ resources, workloads }: Input, { hook }: InjectOptions): string[] {
+  if (resources.length === 0) return ['the input holds no Kubernetes object'];
+  return workloads.length > 1 && hook !== 'http'
+    ? ['to inject all of these apps, pass --nacos with their Nacos address']
+    : [];
 }
 
 function outcomeOf({ workload, decisions, edits }: Done): Outcome {

@@ -1,6 +1,7 @@
 /** All that `inject` and `check` know of their input. */
 import { Surroundings } from './workload/environment.ts';
 import { Neighbours } from './workload/neighbours.ts';
+import { LineBudget } from './yaml/pieces.ts';
 import { resourcesIn, workloadIn } from './yaml/resources.ts';
 import type { WrittenResource, WrittenWorkload } from './yaml/resources.ts';
 import type { Source } from './yaml/source.ts';
@@ -15,7 +16,8 @@ export interface Input {
 }
 
 export function readInput(sources: readonly Source[]): Input {
-  const resources = sources.flatMap(resourcesIn);
+  const budget = new LineBudget();
+  const resources = sources.flatMap((source) => resourcesIn(source, budget));
   const found = resources.flatMap((resource) => {
     const workload = workloadIn(resource);
     return workload === undefined ? [] : [{ resource, workload }];

@@ -280,11 +280,10 @@ describe('unreadable input', () => {
       deployment({ pod: { terminationGracePeriodSeconds: '${GRACE}' } }),
       'render it first',
     ],
-    ['bare CRs', `# web\n${deployment()}`.replaceAll('\n', '\r'), 'bare CR'],
+    ['a bare CR among LFs', `# web\r${deployment()}`, 'bare CR'],
     ['a Markdown fence', `\`\`\`yaml\n${deployment()}\`\`\`\n`, ':1: this is a Markdown fence'],
     ['a no-break space', deployment().replace('kind: ', 'kind:\u00a0'), ':2: this line has a no-break'],
     ['a comment in JSON', `// web\n${fixture('list.json')}`, 'no // comments'],
-    ['JSON objects in a row', fixture('list.json').repeat(2), 'put them in a List'],
     [
       'a misspelt kind',
       deployment().replace('Deployment', 'deployment'),

@@ -113,8 +113,9 @@ test('a password given as a flag is refused, and not repeated', () => {
 test('oversized input is refused', async () => {
   writeFileSync(at('big'), Buffer.alloc(33 * 2 ** 20, '#'));
   await expect(readSources([at('big')])).rejects.toThrow('is over 32 MiB');
-  writeFileSync(at('dense'), `[${'1,'.repeat(500_000)}]`);
-  await expect(readSources([at('dense')])).rejects.toThrow('over 500000 lines or items');
+  const dense = `[${'1,'.repeat(500_000)}]`;
+  for (const text of [dense, `kind: List\nitems:\n- ${dense}\n`])
+    expect(() => injected(text)).toThrow('over 500000 lines or items');
 });
 
 test.each([
@@ -139,6 +140,11 @@ test('bytes that are not UTF-8 are kept, in a comment and in a replaced hook', (
   expect(readFileSync(at('a.yaml'), 'latin1')).toBe(text);
 });
 
+test('a file whose lines all end in CR keeps them', () => {
+  const source = decodeSource('a', Buffer.from('a: 1\rb: 2\r'));
+  expect(encodeLike(source, `${source.text}c: 3\n`).toString()).toBe('a: 1\rb: 2\rc: 3\r');
+});
+
 test('JSON objects in a row become documents when they are joined with other files', () => {
   const json = (name: string) => `${JSON.stringify(objectsIn(deployment({ name }))[0])}\n`;
   writeFileSync(at('a.json'), json('a') + json('b'));
@@ -151,6 +157,6 @@ test('inject fails and prints no manifest when it injects none of the apps', () 
   expect(cli(['inject'], apps)).toMatchObject({
     status: 1,
     stdout: '',
-    stderr: expect.stringMatching(/--workload b\)\n0 of 2 workloads injected; nothing was written\n$/),
+    stderr: expect.stringMatching(/--nacos.*\n0 of 2 workloads injected; nothing was written\n$/),
   });
 });

@@ -179,10 +179,12 @@ describe("reuse of the app's settings", () => {
   });
 
   test('references stay references, envFrom included', () => {
-    expect(podOf(injected(fixture('many.yaml')), 'storefront').settings).toMatchObject({
-      PRESTOP_NACOS: { configMapKeyRef: { name: 'shop', key: 'NACOS_SERVER_ADDR' } },
-      PRESTOP_PASSWORD: { secretKeyRef: { name: 'nacos-login', key: 'password' } },
-    });
+    expect(podOf(injected(fixture('many.yaml'), { replaceHook: true }), 'storefront').settings).toMatchObject(
+      {
+        PRESTOP_NACOS: { configMapKeyRef: { name: 'shop', key: 'NACOS_SERVER_ADDR' } },
+        PRESTOP_PASSWORD: { secretKeyRef: { name: 'nacos-login', key: 'password' } },
+      },
+    );
   });
 
   test.each([
@@ -207,9 +209,9 @@ describe("reuse of the app's settings", () => {
 
 describe('choosing workloads', () => {
   test('says what it skipped and why', () => {
-    const { notes } = runInject(fixture('many.yaml'));
+    const { notes } = runInject(fixture('many.yaml'), { exclude: ['thumbnails'] });
     expect(notes).toContain('app.yaml:2: Deployment/nacos: skipped: it is a Nacos server');
-    expect(notes).toContain('DaemonSet/thumbnails: skipped: it shows no sign of Nacos');
+    expect(notes).toContain('DaemonSet/thumbnails: skipped: --exclude names it');
     expect(notes).toContain('Job/reindex: skipped: it runs to completion');
     expect(notes).toContain('Deployment/storefront: injected');
   });
@@ -265,7 +267,7 @@ test.each([
     'an existing hook',
     deployment({ app: shellHook('sleep 9') }),
     {},
-    /--replace-hook.*\n +exec: sh -c sleep 9$/,
+    /--replace-hook.*\n +exec: sh -c sleep 9$/m,
   ],
   [
     'a hook written since',

@@ -20,6 +20,11 @@ test.each([
   expect(removed(once)).toBe(text);
 });
 
+test('an escaped apostrophe is read as kubectl reads it', () => {
+  const text = withValue(String.raw`"it\'s \\'"`);
+  expect(JSON.stringify(piecesOf('', text).documents[0].value)).toContain(JSON.stringify("it's \\'"));
+});
+
 test.each(['{APP}-web', '{URL}:{TAG}', '@project.version@'])('%s marks a template', (value) =>
   expect(() => injected(withValue(value))).toThrow('app.yaml:19: this is a template'),
 );

@@ -64,7 +64,9 @@ export const envOf = (container) =>
 
 /** The parts of the named workload, or of the last one. */
 export function podOf(text: string, name?: string) {
-  const object = objectsIn(text).findLast(({ metadata }) => !name || metadata.name === name);
+  const object = objectsIn(text).findLast(
+    ({ metadata, spec }) => (spec?.template ?? spec?.containers) && (!name || metadata.name === name),
+  );
   const { spec } = object.spec.template ?? object;
   const isSidecar = (container) => container.name === 'nacos-prestop';
   const sidecar = [...(spec.initContainers ?? []), ...spec.containers].find(isSidecar);

@@ -30,6 +30,7 @@ export interface Document {
 
 const MAX_ALIASED_VALUES = 1_000_000;
 const MAX_DEPTH = 200;
+const APOSTROPHE = '\u{10fe27}';
 
 // Kubernetes reads YAML 1.1 (`yes` is true, 0644 is octal), but without its dates and base-60 numbers.
 const withoutTimes = (tags: Tags): Tags =>
@@ -66,8 +67,16 @@ export function readerOf(name: string, text: string, anchors?: Document['anchors
 function* tokensOf(text: string, from: number, to: number): Generator<CST.Token> {
   const parser = new Parser();
   parser.offset = from;
-  for (const lexeme of lenientLexer().lex(text.slice(from, to))) yield* parser.next(lexeme);
+  for (const lexeme of lenientLexer().lex(text.slice(from, to)))
+    yield* parser.next(withoutEscapedApostrophes(lexeme));
   yield* parser.end();
+}
+
+/** kubectl takes \' inside double quotes, and the library does not. Its stand-in is as long, so offsets hold. */
+function withoutEscapedApostrophes(lexeme: string): string {
+  return lexeme.startsWith('"')
+    ? lexeme.replace(/\\./g, (pair) => (pair === "\\'" ? APOSTROPHE : pair))
+    : lexeme;
 }
 
 /** kubectl takes a comment right after a closing quote or bracket. */
@@ -101,7 +110,8 @@ function evaluate(
     }
     const sizeBefore = written++ + aliased;
     let value: unknown;
-    if (isScalar(node)) value = typeof node.value === 'symbol' ? '<<' : node.value;
+    if (isScalar(node) && typeof node.value === 'string') value = node.value.replaceAll(APOSTROPHE, "'");
+    else if (isScalar(node)) value = typeof node.value === 'symbol' ? '<<' : node.value;
     else if (isSeq(node)) value = node.items.map((item) => valueOf(item, depth + 1));
     else value = isMap(node) ? fieldsOf(node, depth + 1) : null;
     if (node.anchor) anchors.set(node.anchor, { node, value, size: written + aliased - sizeBefore });

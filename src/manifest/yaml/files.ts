@@ -9,15 +9,11 @@ import type { Source } from './source.ts';
 
 export const STDIN = '-';
 const MAX_INPUT_MIB = 32;
-// Memory goes with the number of values rather than bytes, and a file may hold them all on one line.
-const MAX_LINES = 500_000;
-const LINE_OR_ITEM = /[\n,[]\s*/g;
 
 /** Reads files, the manifests under directories, and stdin. A file named twice is read once. */
 export async function readSources(names: readonly string[]): Promise<Source[]> {
   const sources = new Map<string, Source>();
   let room = MAX_INPUT_MIB * 2 ** 20;
-  let lines = 0;
 
   async function add(name: string): Promise<void> {
     if (name !== STDIN && (await stat(name)).isDirectory()) {
@@ -37,14 +33,7 @@ export async function readSources(names: readonly string[]): Promise<Source[]> {
         throw new UnreadableInput(`${label}: the input is over ${MAX_INPUT_MIB} MiB: pass it in parts`);
       chunks.push(chunk);
     }
-    const source = decodeSource(label, Buffer.concat(chunks));
-    for (const marks = source.text.matchAll(LINE_OR_ITEM); !marks.next().done;) {
-      if (++lines > MAX_LINES)
-        throw new UnreadableInput(
-          `${label}: the input has over ${MAX_LINES} lines or items: pass it in parts`,
-        );
-    }
-    sources.set(identity, source);
+    sources.set(identity, decodeSource(label, Buffer.concat(chunks)));
   }
 
   for (const name of names) {

@@ -7,6 +7,7 @@ import type { Resource, Workload } from '../workload/workload.ts';
 import { locate } from './documents.ts';
 import type { Document } from './documents.ts';
 import { piecesOf } from './pieces.ts';
+import type { LineBudget } from './pieces.ts';
 import type { Source } from './source.ts';
 
 /** A whole document, or an item of a List. */
@@ -18,8 +19,8 @@ export interface WrittenResource extends Resource {
 
 export type WrittenWorkload = WrittenResource & Workload;
 
-export function resourcesIn(source: Source): WrittenResource[] {
-  const { documents, listKind } = piecesOf(source.name, source.text);
+export function resourcesIn(source: Source, budget?: LineBudget): WrittenResource[] {
+  const { documents, listKind } = piecesOf(source.name, source.text, budget);
   return documents.flatMap((document) => {
     const collect = (value: unknown, path: Path, listedKind = ''): WrittenResource[] => {
       if (Array.isArray(value))

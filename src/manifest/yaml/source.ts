@@ -35,8 +35,13 @@ export function encodeAsUtf8(source: Source, text: string): Buffer {
   return Buffer.concat(text.split(STRAY_BYTE).map(encode));
 }
 
+function endsLinesInCr(bytes: Buffer): boolean {
+  return bytes.includes('\r') && !bytes.includes('\n');
+}
+
 export function decodeSource(name: string, bytes: Buffer): Source {
-  const text = hasStrayBytes(bytes) ? decodeKeepingStrayBytes(bytes) : decode(bytes, 'UTF-8');
+  const decoded = hasStrayBytes(bytes) ? decodeKeepingStrayBytes(bytes) : decode(bytes, 'UTF-8');
+  const text = endsLinesInCr(bytes) ? decoded.replaceAll('\r', '\n') : decoded;
   if (text.includes('\0')) {
     throw new UnreadableInput(
       `${name}: this is not text, or is UTF-16 with no byte-order mark: save it as UTF-8`,
@@ -51,7 +56,8 @@ export function decodeSource(name: string, bytes: Buffer): Source {
 /** New text in the source's own encoding. Refuses a source whose bytes did not survive decoding. */
 export function encodeLike(source: Source, text: string): Buffer {
   const encoding = getBOMEncoding(source.bytes);
-  const encode = (content: string): Buffer => {
+  const encode = (lines: string): Buffer => {
+    const content = endsLinesInCr(source.bytes) ? lines.replaceAll('\n', '\r') : lines;
     if (encoding === null) return encodeAsUtf8(source, content);
     if (encoding === 'UTF-8') return encodeAsUtf8(source, `\uFEFF${content}`);
     const bytes = Buffer.from(`\uFEFF${content}`, 'utf16le');
