@@ -1,4 +1,4 @@
-import { WITHDRAWAL } from '../../manifest/check/check.ts';
+import { WITHDRAWAL } from '../../manifest/workload/container-config.ts';
 import { hookOf } from '../../manifest/check/hook.ts';
 import { programOf, type Step } from '../../manifest/check/script.ts';
 import type { ContainerConfig } from '../../manifest/workload/container-config.ts';
