@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import type { Clock, Instance, Registration } from '../model/ports.ts';
 import { detailOf, type Api } from './api.ts';
 import type { Cluster } from './cluster.ts';
-import type { Throwaway } from './throwaway.ts';
+import { SPARE_CLUSTER, type Throwaway } from './throwaway.ts';
 
 /** Nacos deletes an override 60 s after an instance at its address has left, and checks every 5 s. */
 const DUE_FROM_MS = 58_000;
@@ -13,8 +13,6 @@ const SLOW_POLL_MS = 5_000;
 const POLL_MS = 400;
 /** An app that registers again stops the countdown, and nothing shows that. */
 const ROUNDS = 2;
-/** No override applies in this cluster, so a throwaway there stays disabled and starts no countdown. */
-const SPARE_CLUSTER = 'nacos-prestop';
 
 /**
  * Has Nacos delete the override of one live instance, for which there is no call. A throwaway instance comes

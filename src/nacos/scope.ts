@@ -2,6 +2,7 @@ import { canonicalHost, type Alias } from '../address.ts';
 import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
 import type { Registration, ServiceId } from '../model/ports.ts';
 import { isSameName } from './spelling.ts';
+import { SPARE_CLUSTER } from './throwaway.ts';
 
 /** Which registrations may be touched. A list that is unset matches everything. Names match in any case. */
 export interface Scope {
@@ -25,7 +26,10 @@ export function coversService(scope: Scope, { namespace, group, service }: Servi
 export function covers(scope: Scope, registration: Registration): boolean {
   return (
     // Dubbo consumers register themselves with port 0. Nobody calls those.
-    registration.port > 0 && isAtAddress(scope, registration) && coversService(scope, registration)
+    registration.port > 0 &&
+    registration.cluster !== SPARE_CLUSTER &&
+    isAtAddress(scope, registration) &&
+    coversService(scope, registration)
   );
 }
 

@@ -3,6 +3,9 @@ import type { Registration } from '../model/ports.ts';
 import { bareParams, expectOk } from './api.ts';
 import { expect, type Params, type Send } from './transport.ts';
 
+/** No override applies in this cluster, so a throwaway there stays disabled and starts no countdown. */
+export const SPARE_CLUSTER = 'nacos-prestop';
+
 /** An instance that is registered by HTTP beside the app's own, for a few milliseconds. */
 export interface Throwaway {
   /** An app that registers by HTTP is the same client to Nacos, so a throwaway would replace it. */

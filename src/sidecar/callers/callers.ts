@@ -11,6 +11,8 @@ import { Subscribers, type Subscription } from './subscribers.ts';
 
 /** Nacos takes up to a minute to start, and its subscribers then need time to come back. */
 const LINK_LOSS_MS = 60_000 + RESUBSCRIBE_MS;
+/** The connections of an app that has been replaced may close a little after its successor listens. */
+const OLD_APP_CLOSES_MS = 3_000;
 /** How long a gap in the record of traffic counts. */
 const BLIND_MS = 600_000;
 const NEW_PEER_GAP_MS = 20_000;
@@ -193,7 +195,8 @@ export class Callers {
     const { clock, traffic } = this.world;
     const { linkLostAt } = traffic;
     // An app closes connections of its own accord while it starts and when it stops.
-    const steadySince = Math.max(this.app.since, this.registrations.grewAt ?? Infinity);
+    const { grewAt = Infinity } = this.registrations;
+    const steadySince = this.app.since > grewAt ? this.app.since + OLD_APP_CLOSES_MS : grewAt;
     const hasLostLink =
       linkLostAt > steadySince && linkLostAt < before && clock.now() < linkLostAt + LINK_LOSS_MS;
     if (hasLostLink) return 'the app has just lost its connection to Nacos, so subscribers may have too';

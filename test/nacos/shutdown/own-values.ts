@@ -41,7 +41,7 @@ describe.runIf(hasOverrides).concurrent("a restarted app's own values", () => {
 
     await untilWithdrawn(app);
     expect(await losses()).toEqual([]);
-    expect(await operator.instances(scene.service)).toHaveLength(2);
+    expect((await operator.instances(scene.service)).filter(({ ip }) => ip === app.ip)).toHaveLength(1);
     expect(JSON.stringify(await sidecar.plan())).not.toMatch(PINNED);
   });
 
