@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { Refusal, UnreadableInput } from '../manifest/errors.ts';
 import { readSources, STDIN } from '../manifest/yaml/files.ts';
@@ -8,6 +9,7 @@ import { listOf, text, UsageError } from '../settings/parse.ts';
 
 const EXIT_REFUSED = 1;
 const EXIT_UNREADABLE = 2;
+const LARGE_INPUT_BYTES = 5 * 2 ** 20;
 
 /** What inject and check share: their input, and how they fail. */
 export function manifestCommand<Options>(
@@ -27,13 +29,21 @@ export function manifestCommand<Options>(
         if (error.code !== 'EPIPE') throw error;
       });
       try {
-        await run(await readSources(files));
+        const sources = await readSources(files);
+        keepHeapSmallFor(sources);
+        await run(sources);
       } catch (error) {
         if (!(error instanceof Refusal || error instanceof UnreadableInput)) throw error;
         console.error(printable(error.message) + (error instanceof Refusal ? '; nothing was written' : ''));
         process.exitCode = error instanceof Refusal ? EXIT_REFUSED : EXIT_UNREADABLE;
       }
     });
+}
+
+/** By default the heap may grow to four times what is in use. Collecting sooner costs time, so small inputs do not. */
+function keepHeapSmallFor(sources: readonly Source[]): void {
+  const size = sources.reduce((sum, { bytes }) => sum + bytes.length, 0);
+  if (size > LARGE_INPUT_BYTES) setFlagsFromString('--heap-growing-percent=40');
 }
 
 /** For an option that takes a list, and may be given more than once. */
