@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { toSubscriber } from '../../src/nacos/api.ts';
 import { isDubboOnly, portsInMetadata } from '../../src/sidecar/metadata.ts';
 import { Scene } from './scene.ts';
 
@@ -144,6 +145,16 @@ test.each([
   const scene = await new Scene().started();
   scene.subscribe(CALLER, { clients });
   scene.declared.set(CALLER, declared);
+  scene.after(700, () => scene.acknowledge(CALLER));
+  expect((await scene.hook()).callers).toMatchObject([{ source }]);
+});
+
+test.each([
+  [[9001], 'ack'],
+  [[9001, 9002], 'default'],
+])('an acknowledgement from an address with 1.x clients on the ports %j', async (ports, source) => {
+  const scene = await new Scene().started();
+  scene.subscribers = ports.map((port) => toSubscriber(CALLER, 'Nacos-Java-Client:v1.4.6', port));
   scene.after(700, () => scene.acknowledge(CALLER));
   expect((await scene.hook()).callers).toMatchObject([{ source }]);
 });

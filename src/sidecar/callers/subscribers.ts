@@ -127,7 +127,5 @@ export class Subscribers {
 /** Nacos merges the rows of apps that have one address and one client version. */
 export function appsIn(rows: readonly Subscriber[]): number {
   const clients = new Set(rows.flatMap((row) => row.clients ?? []));
-  // A 1.x client has a row for its own UDP port.
-  const udpRows = rows.filter(({ isUdp }) => isUdp);
-  return Math.max(clients.size + udpRows.length, new Set(rows.map(({ agent }) => agent)).size);
+  return Math.max(clients.size, new Set(rows.map(({ agent }) => agent)).size);
 }
