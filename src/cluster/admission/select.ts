@@ -6,6 +6,7 @@ import { valueAt, withValue, type Fields } from '../../manifest/values.ts';
 import { configOf, mayUseNacos, usesNacos } from '../../manifest/workload/container-config.ts';
 import type { ContainerConfig } from '../../manifest/workload/container-config.ts';
 import { Surroundings } from '../../manifest/workload/environment.ts';
+import { isCompanion } from '../../manifest/workload/infrastructure.ts';
 import { findSidecar } from '../../manifest/workload/sidecar.ts';
 import {
   asWorkload,
@@ -18,9 +19,6 @@ import { choicesIn } from './annotations.ts';
 
 export const NO_SURROUNDINGS = new Surroundings([]);
 
-/** What other injectors and common practice put beside an app. */
-const COMPANION =
-  /^(istio-proxy|linkerd-proxy|envoy|kuma-sidecar|consul-dataplane|daprd|vault-agent|otc-container|jaeger-agent|cloud-?sql-proxy|filebeat|fluent-?bit|fluentd|logtail|promtail|.*-exporter)$/;
 const OFF = /^(disabled?|false|no|off|0)$/i;
 
 /** The pod as the planner takes it. It has its owner's kind, which tells whether there may be replicas. */
@@ -48,9 +46,11 @@ export function sidecarOf(pod: V1Pod): PlacedContainer | undefined {
 }
 
 export function appsOf(workload: Workload, surroundings = NO_SURROUNDINGS): ContainerConfig[] {
-  const all = containersOf(workload).filter(({ isInit }) => !isInit);
-  const own = all.filter(({ name }) => !COMPANION.test(name));
-  return (own.length > 0 ? own : all).map((container) => configOf(workload, container, surroundings));
+  const all = containersOf(workload)
+    .filter(({ isInit }) => !isInit)
+    .map((container) => configOf(workload, container, surroundings));
+  const own = all.filter((app) => !isCompanion(app.container));
+  return own.length > 0 ? own : all;
 }
 
 export function optsOut({ pod: { metadata } }: Workload): boolean {
