@@ -3,9 +3,9 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startLoad } from '../../lab/load.ts';
 import { eventually, isReady, Namespace } from './harness/cluster.ts';
-import { call, javaApp, reach, type JavaOptions } from './harness/java.ts';
+import { call, JAVA_EXIT, javaApp, reach, type JavaOptions } from './harness/java.ts';
 import { APP_PORT } from './harness/ports.ts';
-import { inNamespace, ipOf, nacos, RUNS, startRollout } from './harness/scenario.ts';
+import { inNamespace, ipOf, nacos, RUNS, startRollout, watchStop } from './harness/scenario.ts';
 
 const PER_SECOND = 10;
 const SLOW_START = { 'lab.runner-ms': '6000', 'lab.needs-runner': 'true' };
@@ -84,8 +84,14 @@ async function rollOut(namespace: Namespace, name: string, pods) {
   return replaced(namespace, name, pods);
 }
 
-async function drain(namespace: Namespace, name: string, pods) {
+async function drain(namespace: Namespace, name: string, pods, isControl: boolean) {
+  const stops = isControl ? [] : pods.map((pod) => watchStop(namespace, pod, JAVA_EXIT));
   await Promise.all(pods.map((pod) => namespace.evict(pod)));
+  const reports = await Promise.all(stops.map((stopped) => stopped()));
+  if (!isControl)
+    print(
+      `Waited for a replacement: ${reports.map((report) => report.waitedForReplacementMs ?? 0).join(', ')} ms`,
+    );
   return replaced(namespace, name, pods);
 }
 

@@ -22,4 +22,11 @@ wait $!
 
 trap '"$lab" down' EXIT
 "$lab" up
-"$lab" run vitest run --project containers --maxWorkers 6 "$@"
+run=("$lab" run vitest run --project containers)
+if (($#)); then
+  "${run[@]}" --maxWorkers 6 "$@"
+else
+  "${run[@]}" --maxWorkers 6 --exclude '**/{fleet,readiness}.test.ts'
+  # A replacement must start within the grace period, which a JVM cannot beside all the other pods.
+  "${run[@]}" --maxWorkers 1 fleet readiness
+fi
