@@ -64,7 +64,8 @@ export const envOf = (container) =>
 
 /** The parts of the named workload, or of the last one. */
 export function podOf(text: string, name?: string) {
-  const object = objectsIn(text).findLast(({ metadata }) => !name || metadata.name === name);
+  const hasPods = ({ spec }) => spec?.template ?? spec?.containers;
+  const object = objectsIn(text).findLast((each) => hasPods(each) && (!name || each.metadata.name === name));
   const { spec } = object.spec.template ?? object;
   const isSidecar = (container) => container.name === 'nacos-prestop';
   const sidecar = [...(spec.initContainers ?? []), ...spec.containers].find(isSidecar);
