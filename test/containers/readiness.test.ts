@@ -1,11 +1,24 @@
 // Start-up, unreadiness and drains, with the README's `inject` line. RUNS=5 repeats, and CONTROLS=1 also runs each
 // case with no sidecar, where it has to lose requests. Times are printed and never asserted.
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { GrpcClient } from '../../lab/clients/grpc.ts';
+import { labNodeIp } from '../../lab/containers/engines.ts';
 import { startLoad } from '../../lab/load.ts';
+import { startNacos } from '../../lab/nacos/server.ts';
 import { eventually, isReady, Namespace } from './harness/cluster.ts';
 import { call, JAVA_EXIT, javaApp, reach, type JavaOptions } from './harness/java.ts';
-import { APP_PORT } from './harness/ports.ts';
-import { inNamespace, ipOf, nacos, RUNS, startRollout, watchStop } from './harness/scenario.ts';
+import { inject, provider, SIDECAR } from './harness/manifests.ts';
+import { APP_PORT, FAILING_NACOS_PORT } from './harness/ports.ts';
+import {
+  inNamespace,
+  ipOf,
+  nacos,
+  RUNS,
+  scenario,
+  startRollout,
+  startUnderLoad,
+  watchStop,
+} from './harness/scenario.ts';
 
 const PER_SECOND = 10;
 const SLOW_START = { 'lab.runner-ms': '6000', 'lab.needs-runner': 'true' };
@@ -84,6 +97,20 @@ async function rollOut(namespace: Namespace, name: string, pods) {
   return replaced(namespace, name, pods);
 }
 
+/** The same, and prints how long after the app's own "ready" subscribers could see it. */
+async function timedRollOut(namespace: Namespace, name: string, pods, isControl: boolean) {
+  const isNew = ({ ip }) => ip !== ipOf(pods[0]);
+  const listed = eventually(
+    'the new pod to be listed',
+    async () => (await nacos.view({ service: name })).some(isNew) && Date.now(),
+    100,
+  );
+  const next = await rollOut(namespace, name, pods);
+  const readyAt = Number(/@runner-finished (\d+)/.exec(await namespace.log(next[0], 'app'))[1]);
+  if (!isControl) print(`Listed ${(await listed) - readyAt} ms after its runner had finished`);
+  return next;
+}
+
 async function drain(namespace: Namespace, name: string, pods, isControl: boolean) {
   const stops = isControl ? [] : pods.map((pod) => watchStop(namespace, pod, JAVA_EXIT));
   await Promise.all(pods.map((pod) => namespace.evict(pod)));
@@ -106,7 +133,7 @@ const setHealth = (namespace: Namespace, pod, isUp: boolean) =>
   ]);
 
 describe.concurrent('start-up', () => {
-  losesNothing('a slow-starting Spring rollout', { options: { properties: SLOW_START }, act: rollOut });
+  losesNothing('a slow-starting Spring rollout', { options: { properties: SLOW_START }, act: timedRollOut });
   losesNothing('a slow-starting Dubbo rollout', {
     app: 'dubbo-boot',
     options: { properties: SLOW_START },
@@ -184,3 +211,87 @@ losesNothing('a pod that turns unready, and then all of them', {
     return namespace.readyPods(name, 2);
   },
 });
+
+describe.concurrent('an app with no starter', () => {
+  const warmingUp = (name: string, env = {}) =>
+    inject(provider(name, { env: { WARM_UP_MS: '8000', ...env } }));
+
+  scenario('that waits for `admitted` loses nothing', async (namespace) => {
+    const { pods, load } = await startUnderLoad(
+      namespace,
+      await warmingUp(namespace.name, { WAIT_FOR_ADMISSION: 'true' }),
+      1,
+    );
+    const next = await rollOut(namespace, 'provider', pods);
+    await load.expectNoLossOn(next.map(ipOf));
+  });
+
+  scenario('that does not is taken out until it is ready', async (namespace) => {
+    const pushes: { at: number; isListed: boolean }[] = [];
+    const subscriber = await GrpcClient.connect(nacos.api.access);
+    await subscriber.subscribe({ service: namespace.name }, (hosts) => {
+      if (hosts.length > 0 !== (pushes.at(-1)?.isListed ?? false))
+        pushes.push({ at: Date.now(), isListed: hosts.length > 0 });
+    });
+    await namespace.apply(await warmingUp(namespace.name));
+    const [pod] = await namespace.readyPods('provider', 1).finally(() => subscriber.close());
+
+    const log = await namespace.log(pod, SIDECAR);
+    expect(log).toMatch(/out of Nacos: starting[^]*admitted: the app is ready/);
+    // The disable may overtake the first push.
+    print(
+      `An app that registered early was listed for ${pushes.length > 1 ? pushes[1].at - pushes[0].at : 0} ms`,
+    );
+    expect(await nacos.isVisible({ service: namespace.name, ip: ipOf(pod), port: APP_PORT })).toBe(true);
+  });
+});
+
+for (const isControl of process.env.CONTROLS ? [false, true] : [false]) {
+  const title = isControl ? 'goes on with no sidecar, and loses requests' : 'stalls, and loses nothing';
+  test(`a rollout while Nacos is down ${title}`, () =>
+    inNamespace(async (namespace) => {
+      const server = await startNacos({ line: '2', host: labNodeIp(), port: FAILING_NACOS_PORT });
+      onTestFinished(() => server.stop());
+      const properties = {
+        'spring.cloud.nacos.server-addr': server.address,
+        'spring.cloud.nacos.discovery.fail-fast': 'false',
+      };
+      await namespace.apply(
+        await javaApp('provider', { name: 'orders', probePath: '/health', properties, isControl }),
+      );
+      await namespace.apply(await javaApp('caller', { name: 'caller', properties }));
+      const [[old], [caller]] = await Promise.all(
+        ['orders', 'caller'].map((name) => namespace.readyPods(name, 1)),
+      );
+      await reach(caller, 'orders', old);
+      const load = startLoad(PER_SECOND, () => call(caller, 'orders'));
+      onTestFinished(() => load.stop());
+
+      await server.nodes[0].kill();
+      await startRollout(namespace, 'orders');
+
+      if (isControl) {
+        await eventually('a lost request', () => load.lost > 0);
+        return;
+      }
+      const next = await eventually('the new pod to say why it waits', async () => {
+        const pod = (await namespace.pods('orders')).find(
+          ({ metadata }) => metadata.uid !== old.metadata.uid,
+        );
+        return (
+          pod && (await namespace.log(pod, SIDECAR)).includes('not ready: Nacos cannot be reached') && pod
+        );
+      });
+      const enough = load.sent + 8 * PER_SECOND;
+      await eventually('more requests', () => load.sent > enough);
+      const { sent, failures } = await load.stop();
+      print(`A rollout while Nacos is down: ${sent} requests, ${failures.length} lost`);
+      expect(failures.slice(0, 3)).toEqual([]);
+      expect((await Promise.all([old, next].map((pod) => namespace.refresh(pod)))).map(isReady)).toEqual([
+        true,
+        false,
+      ]);
+      // With no Nacos, their stops would last until the deadline.
+      await namespace.kubectl(['delete', 'deployments,pods', '--all', '--now', '--wait=false']);
+    }, 'privileged'));
+}
