@@ -15,8 +15,8 @@ export interface Figure {
 
 const STARTS = 5;
 const RELEASES = 3;
-// V8 gives back the garbage of its start-up some 8 s after it has gone quiet.
-const SETTLE_MS = 20_000;
+// The sidecar looks for late registrations for two minutes, and V8 then needs some 8 s to give back the garbage.
+const SETTLE_MS = 150_000;
 const CONNECTIONS_PER_SECOND = 1000;
 const WARM_UP_MS = 3000;
 

@@ -1,7 +1,6 @@
 // Each function makes one condition the last to be met, and returns how many milliseconds later the hook was answered.
 import { Agent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { GrpcClient } from '../../lab/clients/grpc.ts';
 import { labNodeIp } from '../../lab/containers/engines.ts';
 import { sendOk, send } from '../../lab/http.ts';
 import type { Subject } from './subject.ts';
@@ -23,8 +22,7 @@ export async function afterMinHold(subject: Subject): Promise<number> {
 
 export async function afterAcknowledgement(subject: Subject): Promise<number> {
   const localAddress = labNodeIp();
-  const subscriber = await GrpcClient.connect(subject.nacos, { localAddress });
-  await subscriber.subscribe(subject.instance, () => {});
+  await subject.subscribe();
   const released = releasedAt(subject);
   await sleep(WITHIN_HOLD_MS);
   const body = JSON.stringify({ ...subject.instance, group: 'DEFAULT_GROUP', namespace: 'public' });
@@ -32,7 +30,7 @@ export async function afterAcknowledgement(subject: Subject): Promise<number> {
   const ackAt = performance.now();
   const { status } = await send(`${subject.url}/ack`, { method: 'POST', headers, body, localAddress });
   if (status !== 204) throw new Error(`/ack answered ${status}`);
-  return (await released.finally(() => subscriber.close())) - ackAt;
+  return (await released) - ackAt;
 }
 
 export async function afterSilence(subject: Subject): Promise<number> {

@@ -1,3 +1,4 @@
+import { GrpcClient } from '../../lab/clients/grpc.ts';
 import { Operator } from '../../lab/clients/operator.ts';
 import { docker, IMAGES, labNodeIp } from '../../lab/containers/engines.ts';
 import { sendOk } from '../../lab/http.ts';
@@ -48,6 +49,8 @@ export async function startSubject(runtime: Runtime, callerCache: string) {
   const inPod = `--network=container:${pause}`;
   const instance = { service, ip, port: APP_PORT };
   const app = await start(inPod, ...demo, 'provider.js');
+  // Without a sibling, each shutdown would wait for a replacement.
+  await start(...demo, 'provider.js');
   await until('the app to register', () => operator.isVisible(instance));
 
   // The shell prints the time just before it becomes the sidecar, which leaves the engine's own start-up out.
@@ -75,15 +78,22 @@ export async function startSubject(runtime: Runtime, callerCache: string) {
     startLoad(1 / 10, () => sendOk(appUrl)),
   ];
 
+  let subscriber: GrpcClient | undefined;
+
   return {
     runtime,
     instance,
-    nacos: operator.api.access,
     url,
     appUrl,
     startMs: new Date(listening.time).getTime() - Number(lines[0]),
     usage: new Usage((await inspect(sidecar)).State.Pid),
     startCaller: () => start(...demo, 'caller.js'),
+
+    /** From the node, and for good: a subscriber that vanishes and still calls is waited for. */
+    async subscribe() {
+      subscriber ??= await GrpcClient.connect(operator.api.access, { localAddress: labNodeIp() });
+      await subscriber.subscribe(instance, () => {});
+    },
 
     async prestop() {
       const report = JSON.parse(await sendOk(`${url}/prestop`, { timeoutMs: 90_000 }));
@@ -104,6 +114,7 @@ export async function startSubject(runtime: Runtime, callerCache: string) {
     },
 
     async remove() {
+      subscriber?.close();
       await Promise.all(probes.map((probe) => probe.stop()));
       await docker(['rm', '--force', ...containers]);
     },
