@@ -8,10 +8,12 @@ import { hasUdpPush, nacos, operator } from '../server.ts';
 import { test } from './fixtures.ts';
 
 const cluster = new Cluster({
-  servers: [new URL(nacos.url)],
-  credentials: {
-    user: nacos.username ? { name: nacos.username, password: () => nacos.password } : undefined,
-  },
+  target: () => ({
+    servers: [new URL(nacos.url)],
+    credentials: {
+      user: nacos.username ? { name: nacos.username, password: () => nacos.password } : undefined,
+    },
+  }),
   prefersIpv6: false,
   clock: systemClock,
   onError: () => {},
