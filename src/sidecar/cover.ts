@@ -4,7 +4,7 @@ import type { Batch, SiblingState } from '../model/ports.ts';
 import type { Knowledge } from './knowledge.ts';
 
 /** An app's services mostly have the same instances, and each is a request. */
-const MAX_SERVICES = 16;
+export const MAX_SERVICES = 16;
 const MAX_ASKED = 16;
 
 /** `none`: it has no sidecar, or one that is too old to say. `silent`: no answer came in time. */

@@ -1,8 +1,8 @@
 import { longestHoldMs } from '../../model/grace-period.ts';
-import { toBatches } from '../../model/names.ts';
+import { serviceKey, toBatches, uniqueBy } from '../../model/names.ts';
 import type { SiblingState } from '../../model/ports.ts';
 import { within } from '../../waiting.ts';
-import { findCover, type CountsOn } from '../cover.ts';
+import { findCover, MAX_SERVICES, type CountsOn } from '../cover.ts';
 import { expectedVerdict } from '../forecast.ts';
 import type { Knowledge } from '../knowledge.ts';
 
@@ -73,8 +73,12 @@ export class ReplacementWait {
       .filter(({ isListed, isCovered }) => isListed && !isCovered)
       .map(({ batch }) => batch[0]);
     if (bare.length === 0) return false;
+    // A peer on one of their ports is no poller if it subscribes to another service there.
+    const ports = new Set(bare.flatMap((registration) => registrations.portsOf(registration)));
+    const neighbours = [...ports].flatMap((port) => registrations.leadingTo(port)).slice(0, MAX_SERVICES);
+    const services = uniqueBy([...bare, ...neighbours], serviceKey);
     await Promise.all([
-      callers.subscribers.read(callers.subscribers.unreadSince(bare, startedAt)),
+      callers.subscribers.read(callers.subscribers.unreadSince(services, startedAt)),
       world.traffic.sample(),
     ]);
     await callers.askSince(startedAt);
