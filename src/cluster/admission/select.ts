@@ -3,17 +3,11 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { Refusal } from '../../manifest/errors.ts';
 import { RECORD_PATH } from '../../manifest/plan/record.ts';
 import { valueAt, withValue, type Fields } from '../../manifest/values.ts';
-import { configOf, mayUseNacos, usesNacos } from '../../manifest/workload/container-config.ts';
+import { appsOf, mayUseNacos, usesNacos } from '../../manifest/workload/container-config.ts';
 import type { ContainerConfig } from '../../manifest/workload/container-config.ts';
 import { Surroundings } from '../../manifest/workload/environment.ts';
-import { isCompanion } from '../../manifest/workload/infrastructure.ts';
 import { findSidecar } from '../../manifest/workload/sidecar.ts';
-import {
-  asWorkload,
-  containersOf,
-  type PlacedContainer,
-  type Workload,
-} from '../../manifest/workload/workload.ts';
+import { asWorkload, type PlacedContainer, type Workload } from '../../manifest/workload/workload.ts';
 import { LABEL, ownerOf } from '../pods.ts';
 import { choicesIn } from './annotations.ts';
 
@@ -45,14 +39,6 @@ export function sidecarOf(pod: V1Pod): PlacedContainer | undefined {
   return workload && findSidecar(workload);
 }
 
-export function appsOf(workload: Workload, surroundings = NO_SURROUNDINGS): ContainerConfig[] {
-  const all = containersOf(workload)
-    .filter(({ isInit }) => !isInit)
-    .map((container) => configOf(workload, container, surroundings));
-  const own = all.filter((app) => !isCompanion(app.container));
-  return own.length > 0 ? own : all;
-}
-
 export function optsOut({ pod: { metadata } }: Workload): boolean {
   const marks = [metadata.labels[LABEL], choicesIn(metadata.annotations).inject];
   return marks.some((mark) => typeof mark === 'string' && OFF.test(mark));
@@ -65,7 +51,7 @@ export function whyNotNeeded(pod: V1Pod, workload: Workload): string | undefined
   if (workload.kind === 'Node') return 'it is a static pod';
   if ((os?.name ?? nodeSelector?.['kubernetes.io/os']) === 'windows') return 'it runs on Windows';
   const { inject, container } = choicesIn(workload.pod.metadata.annotations);
-  const apps = appsOf(workload);
+  const apps = appsOf(workload, NO_SURROUNDINGS);
   const isWanted = inject !== undefined || container !== undefined || apps.some(usesNacos);
   return isWanted || apps.every(mayUseNacos)
     ? undefined

@@ -2,7 +2,8 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { groupBy } from '../../manifest/values.ts';
 import { registersNothing, usesNacos } from '../../manifest/workload/container-config.ts';
-import { appsOf, readableWorkloadOf, sidecarOf } from '../admission/select.ts';
+import { appsOf } from '../../manifest/workload/container-config.ts';
+import { NO_SURROUNDINGS, readableWorkloadOf, sidecarOf } from '../admission/select.ts';
 import { isReady, keyOf, ownerOf, type Owner } from '../pods.ts';
 import { protectionOf } from '../protection.ts';
 import type { PastVerdict } from '../verdicts/events.ts';
@@ -122,7 +123,7 @@ function gapOf(
 ): { why?: string; usesNacos: boolean; isNeeded: boolean; losesRequests: boolean } {
   const { result, why } = protectionOf(pod, isLabelled);
   const workload = readableWorkloadOf(pod);
-  const apps = workload ? appsOf(workload) : [];
+  const apps = workload ? appsOf(workload, NO_SURROUNDINGS) : [];
   const isNeeded = result !== 'not-needed';
   const uses = isNeeded && (isKnownClient || apps.some(usesNacos));
   // In a labelled namespace, an app with all its settings in the image is expected.
