@@ -220,6 +220,22 @@ describe('the last instance', () => {
     expect(await scene.hook()).toMatchObject({ outcome: 'clean', callers: [{ source: 'ack' }] });
   });
 
+  test('leaves in time for a slower caller of another service', async () => {
+    const scene = new Scene();
+    scene.standings.set('stock', 'enabled');
+    scene.ports.set('stock', 9090);
+    scene.usableFor = (service) => (service === 'stock' ? [SIBLING] : []);
+    scene.subscribe(CALLER, { of: 'orders' });
+    scene.declared.set(CALLER, 1_000);
+    await scene.started();
+    scene.subscribe('10.0.1.2', { of: 'stock' });
+
+    const report = await scene.hook();
+
+    expect(report.outcome).toBe('emptied');
+    expect(report.phases.holdMs).toBeGreaterThanOrEqual(36_000);
+  });
+
   test.each([
     ['it has no callers', {}, (scene) => (scene.subscribers = [])],
     ['--replacement-wait is 0', { replacementWaitMs: 0 }, () => {}],

@@ -43,6 +43,8 @@ export class Scene {
   report;
   /** The other instances that can take calls, and what their sidecars say. */
   others = new Map<string, unknown>([['10.0.0.9', 'none']]);
+  /** Services that are not on port 8080. */
+  ports = new Map();
   askMs = LATENCY_MS;
   nacosMs = LATENCY_MS;
   writesHang = false;
@@ -180,13 +182,15 @@ export class Scene {
     this.timers.setTimeout(action, ms);
   }
 
-  subscribe(address, { agent = 'Nacos-Java-Client:v2.4.3', isUdp = false, clients } = {}) {
-    this.subscribers.push({ address, agent, isUdp, clients });
+  subscribe(address, { agent = 'Nacos-Java-Client:v2.4.3', isUdp = false, clients, of } = {}) {
+    this.subscribers.push({ address, agent, isUdp, clients, of });
   }
 
   send(address) {
     this.sent.set(address, this.timers.now);
   }
+
+  usableFor = (_service) => [...this.others.keys()];
 
   acknowledge(address, service = 'orders') {
     return this.sidecar.acknowledge(address, this.instance(service));
@@ -200,7 +204,7 @@ export class Scene {
       service,
       cluster: 'DEFAULT',
       ip: POD,
-      port: 8080,
+      port: this.ports.get(service) ?? 8080,
     };
     return { ...where, enabled: true, healthy: true, ephemeral, weight: 1, metadata };
   }
@@ -244,12 +248,14 @@ export class Scene {
         const isListed = this.standings.get(service) === 'enabled';
         this.looks.push({ service, isListed, at: this.timers.now });
         const listed = [isListed ? this.instance(service) : undefined];
-        return { listed, siblings: [...this.siblings.keys()], usable: [...this.others.keys()] };
+        return { listed, siblings: [...this.siblings.keys()], usable: this.usableFor(service) };
       }),
       inspect: call(([{ service }]) => [
         { kind: this.standings.get(service), instance: this.instance(service), mark: this.mark },
       ]),
-      subscribers: call(() => ({ rows: [...this.subscribers] })),
+      subscribers: call(({ service }) => ({
+        rows: this.subscribers.filter(({ of = service }) => of === service),
+      })),
       proveWrite: call(() => {}),
       disable: async (instance, stamp) => {
         if (!this.writesHang) return write('disable', 'withdrawn')(instance, stamp);

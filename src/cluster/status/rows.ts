@@ -1,8 +1,7 @@
 /** One row for each workload. Pure. */
 import type { V1Pod } from '@kubernetes/client-node';
 import { groupBy } from '../../manifest/values.ts';
-import { registersNothing, usesNacos } from '../../manifest/workload/container-config.ts';
-import { appsOf } from '../../manifest/workload/container-config.ts';
+import { appsOf, registersNothing, usesNacos } from '../../manifest/workload/container-config.ts';
 import { NO_SURROUNDINGS, readableWorkloadOf, sidecarOf } from '../admission/select.ts';
 import { isReady, keyOf, ownerOf, type Owner } from '../pods.ts';
 import { protectionOf } from '../protection.ts';

@@ -76,7 +76,9 @@ export class ReplacementWait {
     // A peer on one of their ports is no poller if it subscribes to another service there.
     const ports = new Set(bare.flatMap((registration) => registrations.portsOf(registration)));
     const neighbours = [...ports].flatMap((port) => registrations.leadingTo(port)).slice(0, MAX_SERVICES);
-    const services = uniqueBy([...bare, ...neighbours], serviceKey);
+    // The callers of the other services decide how much time the hold will need.
+    const others = registrations.services.slice(0, MAX_SERVICES);
+    const services = uniqueBy([...bare, ...neighbours, ...others], serviceKey);
     await Promise.all([
       callers.subscribers.read(callers.subscribers.unreadSince(services, startedAt)),
       world.traffic.sample(),

@@ -1,13 +1,14 @@
+import { setPriority } from 'node:os';
 import { nacos, operator } from '../server.ts';
 import { test } from './fixtures.ts';
 
 const PODS = 50;
 
 test.runIf(nacos.real)(`${PODS} pods that stop at once lose no request`, async ({ scene, expect }) => {
-  // Together they would otherwise crowd out the one process that runs their apps and the caller.
-  scene.niceness = 19;
   const survivor = await scene.provider();
   const pods = await Promise.all(Array.from({ length: PODS }, () => scene.pod({ 'caller-cache': '3s' })));
+  // Together they would otherwise crowd out the one process that runs their apps and the caller.
+  for (const { sidecar } of pods) setPriority(sidecar.child.pid, 19);
   const caller = await scene.caller();
   const load = scene.load(() => caller.call(), 100);
   await expect.poll(() => pods.every(({ app }) => app.received.length > 0)).toBe(true);
