@@ -38,7 +38,10 @@ export async function addUser(admin: NacosAccess, username: string, grants: Gran
   await api.text('POST', path('user'), { username, password });
   await api.text('POST', path('role'), { username, role });
   for (const [resource, action] of Object.entries(grants)) {
-    await api.text('POST', path('permission'), { role, resource, action });
+    // A reload of the server's role cache can drop a new role until the next one.
+    await until('the role to be known', () =>
+      api.text('POST', path('permission'), { role, resource, action }),
+    );
   }
   return { url: admin.url, username, password };
 }

@@ -162,12 +162,10 @@ describe.runIf(operator.since('2.2'))('when the node that owns an address hangs'
     const update = async (instance: Instance) => (await scene.operator.patch(instance, {})).status;
     // The adapter alone gets one try. A sidecar would also pass by waiting until the node counts as down.
     const api = apiFor(operator.version!, new Connection(new URL(second.url), second.host, undefined).send);
-    const row = await api.detail({
-      namespace: 'public',
-      group: 'DEFAULT_GROUP',
-      cluster: 'DEFAULT',
-      ...toDisable,
-    });
+    const rows = await api.details([
+      { namespace: 'public', group: 'DEFAULT_GROUP', cluster: 'DEFAULT', ...toDisable },
+    ]);
+    const row = rows.find(({ ip }) => ip === toDisable.ip);
 
     third.pause();
     const [statuses, results] = await Promise.all([
