@@ -12,7 +12,7 @@ import { BUSY_PER_SECOND, FLEETS, RARE_PER_SECOND, startCaller } from './fleets.
 import { progress, runRound } from './round.ts';
 import { summarise } from './summary.ts';
 import { renderTables } from './table.ts';
-import { type Cell, CLOSE_MS, type Lab, type Result, serviceOf } from './trial.ts';
+import { type Cell, CLOSE_MS, type Lab, type Result, serviceOf, survivorName } from './trial.ts';
 
 const idsOf = (items: { id: string }[]) => items.map((item) => item.id);
 
@@ -53,7 +53,7 @@ async function startLab(): Promise<Lab> {
     const cells = rounds.flat().filter((cell) => cell.fleet.provider === provider);
     const survivor = await startApp(provider, {
       nacos,
-      name: `${provider}-survivor`,
+      name: survivorName(provider),
       services: cells.map(serviceOf),
     });
     await survivor.archiveClasses();

@@ -33,11 +33,15 @@ type Loads = Awaited<ReturnType<typeof startCallers>>;
 
 export const serviceOf = ({ fleet, contender, round }: Cell) => `${fleet.id}-${contender.id}-r${round}`;
 
+export const survivorName = (provider: string) => `${provider}-survivor`;
+
 /** Starts the instance that will be stopped, in a pod of its own, and waits until it is registered. */
 export async function startTrial(lab: Lab, cell: Cell) {
   const { fleet, contender } = cell;
   const service = serviceOf(cell);
   const isDubbo = fleet.provider === 'dubbo';
+  // Dubbo also registers under the app's name, which replicas share.
+  const name = isDubbo ? survivorName(fleet.provider) : service;
   const pod = createPod();
   const sidecar =
     contender.id === SIDECAR
@@ -46,7 +50,7 @@ export async function startTrial(lab: Lab, cell: Cell) {
   const provider = await startApp(fleet.provider, {
     nacos: lab.nacos,
     pod,
-    name: service,
+    name,
     services: isDubbo ? [service] : undefined,
     env: contender.springWaits ? {} : NO_SHUTDOWN_SLEEP,
     properties: {
@@ -54,8 +58,8 @@ export async function startTrial(lab: Lab, cell: Cell) {
       ...(!contender.dubboWaits && { 'dubbo.service.shutdown.wait': 0 }),
     },
   });
-  const names = isDubbo ? [service, `providers:lab.Greeter::${service}`] : [service];
-  const registrations = names.map((name) => ({ service: name, ip: pod.ip, port: APP_PORT }));
+  const names = isDubbo ? [name, `providers:lab.Greeter::${service}`] : [name];
+  const registrations = names.map((each) => ({ service: each, ip: pod.ip, port: APP_PORT }));
   for (const each of registrations)
     await until(`${each.service} to register`, () => lab.operator.isVisible(each));
   return { ...cell, service, provider, sidecar, registrations };

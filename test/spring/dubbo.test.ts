@@ -8,6 +8,8 @@ const WAYS = {
   'by a disable': [],
   'through QoS': ['--offline-url', 'http://127.0.0.1:22222/offline'],
 };
+/** Replicas share it, and Dubbo registers under it as well as under each interface. */
+const APP_NAME = 'dubbo-provider';
 const groups = [...serviceNames('dubbo-a'), ...serviceNames('dubbo-b')];
 
 let consumer: JavaApp;
@@ -15,7 +17,7 @@ let consumer: JavaApp;
 beforeAll(async () => {
   const apps = await Promise.all([
     startApp('dubbo', { nacos, name: 'dubbo-consumer' }),
-    startApp('dubbo', { nacos, name: 'dubbo-survivor', services: [...groups] }),
+    startApp('dubbo', { nacos, name: APP_NAME, services: [...groups] }),
   ]);
   [consumer] = apps;
   return () => apps.forEach((app) => app.child.signal('SIGKILL'));
@@ -28,8 +30,8 @@ for (const [way, flags] of Object.entries(WAYS)) {
     const group = groups.shift()!;
     const pod = createPod();
     const sidecar = await own.sidecar(pod, ...flags);
-    const provider = await own.app('dubbo', { pod, name: group, services: [group] });
-    const registrations = [group, `providers:lab.Greeter::${group}`].map((service) => ({
+    const provider = await own.app('dubbo', { pod, name: APP_NAME, services: [group] });
+    const registrations = [APP_NAME, `providers:lab.Greeter::${group}`].map((service) => ({
       service,
       ip: pod.ip,
       port: APP_PORT,

@@ -11,7 +11,8 @@ import { access, GRACE_MS, operator, scenario, scene } from './scene.ts';
 async function watchedPod(context: TestContext) {
   const pod = createPod();
   const service = `restart-${pod.ip.replaceAll('.', '-')}`;
-  const startSidecar = () => scene(context).sidecar(pod, '--caller-cache', '1s');
+  // The pod is its service's only one, and its replacement is its own next app.
+  const startSidecar = () => scene(context).sidecar(pod, '--caller-cache', '1s', '--replacement-wait', '0s');
   const startVersion = (version: string) =>
     scene(context).app('provider', {
       pod,
