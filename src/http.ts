@@ -20,7 +20,7 @@ export interface Reply {
 /** No complete answer came. The message is safe to log: it holds no URL. */
 export class ExchangeError extends Error {
   constructor(
-    readonly kind: 'refused' | 'no-answer' | 'too-large',
+    readonly kind: 'refused' | 'timeout' | 'no-answer' | 'too-large',
     message: string,
   ) {
     super(message);
@@ -34,7 +34,7 @@ export function exchange(url: URL, options: Exchange): Promise<Reply> {
   return new Promise<Reply>((resolve, reject) => {
     // undici takes no notice of the signal while it is still connecting.
     timer = setTimeout(() => {
-      reject(new ExchangeError('no-answer', `no answer in ${options.timeoutMs} ms`));
+      reject(new ExchangeError('timeout', `no answer in ${options.timeoutMs} ms`));
       timeout.abort();
     }, options.timeoutMs);
     read(url, options, timeout.signal).then(resolve, (error: NodeJS.ErrnoException) =>

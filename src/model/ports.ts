@@ -228,8 +228,8 @@ export interface Neighbours {
   askCaller(address: string): Promise<Declaration>;
   /** `none`: no sidecar that can say is there. `silent`: no answer came in time. */
   askSibling(address: string): Promise<SiblingState | 'none' | 'silent'>;
-  /** Tells a sibling ours, and returns its own if it answers. */
-  swapPollers(address: string, ours: PollerList): Promise<PollerList | undefined>;
+  /** Tells a sibling ours, and returns its own if it answers. `stalled`: it is there, but gave no answer in time. */
+  swapPollers(address: string, ours: PollerList): Promise<PollerList | 'stalled' | undefined>;
 }
 
 /** What a restarted sidecar carries on from. Times are since the epoch. */

@@ -11,6 +11,9 @@ const MAX_REPLY_BYTES = 4_096;
 export const ASKER_HEADER = 'nacos-prestop-asker';
 export const LOOP_DETECTED = 508;
 
+/** `stalled`: something took the connection, so the pod has not gone. */
+type NoReply = 'refused' | 'silent' | 'stalled';
+
 const DeclarationBody = v.object({
   cacheMs: v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(MAX_DURATION_MS))),
   shared: v.optional(v.boolean()),
@@ -66,10 +69,11 @@ export class HttpNeighbours implements Neighbours {
     return reply.status === 200 && v.is(SiblingBody, body) ? body : 'none';
   }
 
-  async swapPollers(address: string, ours: PollerList): Promise<PollerList | undefined> {
+  async swapPollers(address: string, ours: PollerList): Promise<PollerList | 'stalled' | undefined> {
     const reply = this.isOwn(address)
       ? 'refused'
       : await this.send(address, '/pollers', JSON.stringify(ours));
+    if (reply === 'stalled') return reply;
     const body = typeof reply === 'object' && reply.status === 200 ? parseJson(reply.text) : undefined;
     return v.is(PollerListBody, body) ? body : undefined;
   }
@@ -78,10 +82,12 @@ export class HttpNeighbours implements Neighbours {
     return this.ownAddresses.includes(address) || LOOPBACK.includes(address);
   }
 
-  private async send(address: string, path: string, body?: string): Promise<Reply | 'refused' | 'silent'> {
+  private async send(address: string, path: string, body?: string): Promise<Reply | NoReply> {
     if (canonicalIp(address) !== address || !isHostAddress(address)) return 'refused';
     const url = new URL(`http://${hostPort(address, this.port())}${path}`);
     const dispatcher = new Client(url.origin, { connectTimeout: TIMEOUT_MS });
+    let isConnected = false;
+    dispatcher.once('connect', () => (isConnected = true));
     try {
       return await exchange(url, {
         dispatcher,
@@ -92,8 +98,10 @@ export class HttpNeighbours implements Neighbours {
         maxBytes: MAX_REPLY_BYTES,
       });
     } catch (error) {
-      if (error instanceof ExchangeError && error.kind === 'too-large') return { status: 413, text: '' };
-      return error instanceof ExchangeError && error.kind === 'refused' ? 'refused' : 'silent';
+      const kind = error instanceof ExchangeError ? error.kind : undefined;
+      if (kind === 'too-large') return { status: 413, text: '' };
+      if (kind === 'refused') return 'refused';
+      return kind === 'timeout' && isConnected ? 'stalled' : 'silent';
     } finally {
       void dispatcher.destroy();
     }

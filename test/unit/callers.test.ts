@@ -89,6 +89,25 @@ describe('a poller', () => {
     expect(await (await scene.started()).hook()).toMatchObject({ callerCount });
   });
 
+  test.each([
+    ['never answers', Infinity, [], 36_000, 37_000],
+    ['names it late', 5_000, [{ address: CALLER, agoMs: HOUR_MS }], 36_000, 37_000],
+    ['says late that there is none', 5_000, [], 4_000, 6_000],
+  ])('is allowed for when a sibling %s', async (_name, stallMs, pollers, leastMs, mostMs) => {
+    const scene = new Scene();
+    scene.siblings.set('10.0.0.6', () => ({ ...ORDERS, pollers: [] }));
+    await scene.started();
+    const answersAt = scene.clock.now() + stallMs;
+    scene.siblings.set('10.0.0.6', () =>
+      scene.clock.now() < answersAt ? 'stalled' : { ...ORDERS, pollers },
+    );
+
+    const { holdMs } = (await scene.hook()).phases;
+
+    expect(holdMs).toBeGreaterThanOrEqual(leastMs);
+    expect(holdMs).toBeLessThan(mostMs);
+  });
+
   test('is remembered after its traffic is forgotten, and through a restart', async () => {
     const scene = await new Scene().started();
     scene.send(CALLER);

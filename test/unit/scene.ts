@@ -148,7 +148,11 @@ export class Scene {
           return typeof declared === 'number' ? { cacheMs: declared } : declared;
         },
         askSibling: async (address) => (await sleep(LATENCY_MS), this.others.get(address)),
-        swapPollers: async (address, ours) => this.siblings.get(address)?.(ours),
+        swapPollers: async (address, ours) => {
+          const theirs = this.siblings.get(address)?.(ours);
+          if (theirs === 'stalled') await sleep(500);
+          return theirs;
+        },
       },
       notebook: { isPodsOwn: true, read: () => this.notes, write: (notes) => (this.notes = notes) },
       log: { debug: log, info: log, warn: log, error: log },

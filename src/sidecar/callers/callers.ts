@@ -50,6 +50,7 @@ export class Callers {
     return (
       this.subscribers.doubtSince(startedAt) ??
       traffic.doubt ??
+      this.siblings.doubt ??
       this.whyNacosMayHaveLostSome(startedAt) ??
       (this.wasRestarted ? 'the sidecar was restarted, and saw no traffic meanwhile' : undefined)
     );

@@ -12,10 +12,16 @@ const ASKS_AT_ONCE = 32;
 /** A sibling that stops with this pod leaves the view with it, and may be the only one to know a poller. */
 const REMEMBER_MS = 30_000;
 
+interface Question {
+  readonly address: string;
+  readonly service: ServiceId;
+}
+
 /** Swaps lists of pollers with the sidecars of the service's other instances. */
 export class Siblings {
   private readonly byService = new Map<string, { service: ServiceId; seenAt: Map<string, number> }>();
   private readonly limit = pLimit(ASKS_AT_ONCE);
+  private stalled: readonly Question[] = [];
 
   constructor(
     private readonly world: World,
@@ -35,17 +41,32 @@ export class Siblings {
 
   async swap(): Promise<void> {
     // Traffic tells ports apart, not services, so one question to a sibling serves all services on a port.
-    const questions = new Map<string, { address: string; service: ServiceId; order: number }>();
+    const questions = new Map<string, Question & { order: number }>();
     for (const { service, seenAt } of this.byService.values()) {
       const ports = this.portsOf(service).join();
       for (const address of seenAt.keys())
         questions.set(`${address} ${ports}`, { address, service, order: Math.random() });
     }
-    const chosen = [...questions.values()].sort((a, b) => a.order - b.order).slice(0, MAX_ASKED);
-    await this.limit.map(chosen, async ({ address, service }) => {
+    await this.ask([...questions.values()].sort((a, b) => a.order - b.order).slice(0, MAX_ASKED));
+  }
+
+  get doubt(): string | undefined {
+    const [first] = this.stalled;
+    return first && `the sidecar at ${first.address} is too slow to say which gateways call this service`;
+  }
+
+  askStalledAgain(): Promise<void> {
+    return this.ask(this.stalled);
+  }
+
+  private async ask(questions: readonly Question[]): Promise<void> {
+    const stalled: Question[] = [];
+    await this.limit.map(questions, async ({ address, service }) => {
       const theirs = await this.world.neighbours.swapPollers(address, this.listFor(service));
-      if (theirs) this.learn({ ...service, pollers: theirs.pollers });
+      if (theirs === 'stalled') stalled.push({ address, service });
+      else if (theirs) this.learn({ ...service, pollers: theirs.pollers });
     });
+    this.stalled = stalled;
   }
 
   /** A sibling's side of `swap`. */

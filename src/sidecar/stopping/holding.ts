@@ -147,7 +147,7 @@ export class Holding {
     while (!signal.aborted) {
       const { confirmedAt } = this.withdrawal;
       // By now every service has been looked at, which shows the siblings.
-      if (confirmedAt !== undefined) swapping ??= this.askSiblings();
+      if (confirmedAt !== undefined) swapping ??= this.askSiblings(signal);
       const { services } = registrations;
       const rereadMs = Math.max(REREAD_SUBSCRIBERS_MS, services.length * REREAD_MS_PER_SERVICE);
       const since = Math.max(confirmedAt ?? -Infinity, this.startedAt, world.clock.now() - rereadMs);
@@ -162,9 +162,14 @@ export class Holding {
     }
   }
 
-  private async askSiblings(): Promise<void> {
-    await this.known.callers.swapWithSiblings();
+  private async askSiblings(signal: AbortSignal): Promise<void> {
+    const { callers } = this.known;
+    await callers.swapWithSiblings();
     this.hasAskedSiblings = true;
     this.bell.ring();
+    while (callers.siblings.doubt !== undefined && !signal.aborted) {
+      await callers.siblings.askStalledAgain();
+      this.bell.ring();
+    }
   }
 }

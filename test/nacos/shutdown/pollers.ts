@@ -39,6 +39,18 @@ describe.concurrent('a gateway that polls Nacos is waited for', () => {
     expect(report).toMatchObject({ outcome: 'clean', callers: [{ address: gateway.ip }] });
   });
 
+  slowTest('when it has called only a sibling whose sidecar is frozen', async ({ scene, expect }) => {
+    const [pod, sibling] = await Promise.all([scene.pod(COVERS_RARE_CACHE), scene.pod(COVERS_RARE_CACHE)]);
+    const gateway = await startPoller(scene);
+    sibling.sidecar.child.signal('SIGSTOP');
+    await sendOk(sibling.app.url, { localAddress: gateway.ip });
+
+    const report = await scene.stopApp(pod);
+
+    expect(await lostInBurst(gateway)).toEqual([]);
+    expect(report.callers).toMatchObject([{ reason: expect.stringContaining(sibling.app.ip) }]);
+  });
+
   slowTest('when it has called only a sibling that stops at the same time', async ({ scene, expect }) => {
     const [pod, sibling] = await Promise.all([scene.pod(COVERS_RARE_CACHE), scene.pod(COVERS_RARE_CACHE)]);
     await scene.provider();
