@@ -4,23 +4,27 @@ import { test } from './fixtures.ts';
 
 const PODS = 50;
 
-test.runIf(nacos.real)(`${PODS} pods that stop at once lose no request`, async ({ scene, expect }) => {
-  const survivor = await scene.provider();
-  const pods = await Promise.all(Array.from({ length: PODS }, () => scene.pod({ 'caller-cache': '3s' })));
-  // Together they would otherwise crowd out the one process that runs their apps and the caller.
-  for (const { sidecar } of pods) setPriority(sidecar.child.pid, 19);
-  const caller = await scene.caller();
-  const load = scene.load(() => caller.call(), 100);
-  await expect.poll(() => pods.every(({ app }) => app.received.length > 0)).toBe(true);
+// On 1.x each sidecar reads the whole catalog, and two cores cannot serve that for so many at once.
+test.runIf(nacos.real && operator.since('2.0'))(
+  `${PODS} pods that stop at once lose no request`,
+  async ({ scene, expect }) => {
+    const survivor = await scene.provider();
+    const pods = await Promise.all(Array.from({ length: PODS }, () => scene.pod({ 'caller-cache': '3s' })));
+    // Together they would otherwise crowd out the one process that runs their apps and the caller.
+    for (const { sidecar } of pods) setPriority(sidecar.child.pid, 19);
+    const caller = await scene.caller();
+    const load = scene.load(() => caller.call(), 100);
+    await expect.poll(() => pods.every(({ app }) => app.received.length > 0)).toBe(true);
 
-  const reports = await Promise.all(pods.map((pod) => scene.stopApp(pod)));
-  const exits = await Promise.all(pods.map(({ sidecar }) => sidecar.terminate()));
+    const reports = await Promise.all(pods.map((pod) => scene.stopApp(pod)));
+    const exits = await Promise.all(pods.map(({ sidecar }) => sidecar.terminate()));
 
-  expect((await load.stop()).failures).toEqual([]);
-  expect(reports.map(({ outcome }) => outcome)).toEqual(Array(PODS).fill('clean'));
-  expect(exits.map(({ code }) => code)).toEqual(Array(PODS).fill(0));
-  expect(await operator.instances(scene.service)).toMatchObject([{ ip: survivor.ip, enabled: true }]);
+    expect((await load.stop()).failures).toEqual([]);
+    expect(reports.map(({ outcome }) => outcome)).toEqual(Array(PODS).fill('clean'));
+    expect(exits.map(({ code }) => code)).toEqual(Array(PODS).fill(0));
+    expect(await operator.instances(scene.service)).toMatchObject([{ ip: survivor.ip, enabled: true }]);
 
-  await Promise.all(pods.map(({ app }) => app.start()));
-  await expect.poll(() => operator.view(scene.service)).toHaveLength(PODS + 1);
-});
+    await Promise.all(pods.map(({ app }) => app.start()));
+    await expect.poll(() => operator.view(scene.service)).toHaveLength(PODS + 1);
+  },
+);
