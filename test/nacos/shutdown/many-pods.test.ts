@@ -4,7 +4,7 @@ import { test } from './fixtures.ts';
 
 const PODS = 50;
 
-// On 1.x each sidecar reads the whole catalog, and two cores cannot serve that for so many at once.
+// Against 1.x, so many sidecars become ready too slowly on two busy cores.
 test.runIf(nacos.real && operator.since('2.0'))(
   `${PODS} pods that stop at once lose no request`,
   async ({ scene, expect }) => {
