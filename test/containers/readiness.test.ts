@@ -237,7 +237,7 @@ describe.concurrent('an app with no starter', () => {
     const [pod] = await namespace.readyPods('provider', 1).finally(() => subscriber.close());
 
     const log = await namespace.log(pod, SIDECAR);
-    expect(log).toMatch(/out of Nacos: starting[^]*admitted: the app is ready/);
+    expect(log).toMatch(/admitted: the app is ready[^]*"event":"restored"/);
     // The disable may overtake the first push.
     print(
       `An app that registered early was listed for ${pushes.length > 1 ? pushes[1].at - pushes[0].at : 0} ms`,
