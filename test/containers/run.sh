@@ -25,9 +25,9 @@ trap '"$lab" down' EXIT
 "$lab" up
 run=("$lab" run vitest run --project containers)
 if (($#)); then
-  "${run[@]}" --maxWorkers 6 "$@"
+  "${run[@]}" --maxWorkers 3 "$@"
 else
-  "${run[@]}" --maxWorkers 6 --exclude '**/{fleet,readiness}.test.ts'
+  "${run[@]}" --maxWorkers 3 --exclude '**/{fleet,readiness}.test.ts'
   # It changes the whole cluster.
   "${run[@]}" fleet
 fi

@@ -5,7 +5,8 @@ export default defineProject({
     name: 'containers',
     include: ['*.test.ts'],
     globalSetup: 'harness/setup.ts',
-    maxConcurrency: 20,
+    // More pods at once starve each other on two cores, until calls time out before any shutdown.
+    maxConcurrency: 4,
     testTimeout: 600_000,
     hookTimeout: 600_000,
   },
