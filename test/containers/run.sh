@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Tests what is shipped: the package and the workflow, then the image, the manifests and compose in the container lab.
-# Arguments go to vitest, and select tests of the lab alone. `readiness` runs only when it is named: its replacements
-# must start within the grace period, which a JVM cannot beside all the other pods.
+# Arguments go to vitest, and select tests of the lab alone. `java` and `readiness` run only when named, and one at
+# a time: their JVMs need both cores.
 # A machine that cannot run the lab fails and says why, unless CONTAINER_LAB=optional.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -27,7 +27,7 @@ run=("$lab" run vitest run --project containers)
 if (($#)); then
   "${run[@]}" --maxWorkers 3 "$@"
 else
-  "${run[@]}" --maxWorkers 3 --exclude '**/{fleet,readiness}.test.ts'
+  "${run[@]}" --maxWorkers 3 --exclude '**/{fleet,java,readiness}.test.ts'
   # It changes the whole cluster.
   "${run[@]}" fleet
 fi
