@@ -1,3 +1,4 @@
+import { LOOPBACK } from '../address.ts';
 import type { Socket } from './ss.ts';
 
 /** Nacos serves HTTP on 8848 and gRPC on 9848. Node ports and second servers mostly keep the ending. */
@@ -29,11 +30,12 @@ export class Outgoing {
   }
 
   record(
-    { peerAddress: address, peerPort: port, hasReceived }: Socket,
+    { localAddress, peerAddress: address, peerPort: port, hasReceived }: Socket,
     isClosed: boolean,
     now: number,
   ): void {
-    if (port === this.sidecarPort() || Number.isNaN(port)) return;
+    const staysInPod = address === localAddress || LOOPBACK.includes(localAddress);
+    if (staysInPod || port === this.sidecarPort() || Number.isNaN(port)) return;
     this.isEmpty = false;
     if (isClosed && hasReceived && this.linkPorts().includes(port)) this.linkClosedAt = now;
     if (port % 1_000 === NACOS_PORT_ENDING && this.endpoints.size < MAX_ENDPOINTS)

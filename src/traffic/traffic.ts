@@ -227,13 +227,13 @@ export class SocketTraffic implements Traffic {
 
   private record(socket: Socket, isClosed: boolean): Row | undefined {
     const { ownPort, outgoing, clock } = this.options;
-    const { localAddress, localPort, peerAddress, peerPort } = socket;
+    const { localPort, peerAddress, peerPort } = socket;
     const now = clock.now();
     const isIncoming =
       localPort < FIRST_EPHEMERAL_PORT ||
       this.table.hasListened(localPort) ||
       this.watchedPorts.includes(localPort);
-    if (!isIncoming && peerAddress !== localAddress) outgoing.record(socket, isClosed, now);
+    if (!isIncoming) outgoing.record(socket, isClosed, now);
     if (!isIncoming || localPort === ownPort() || (!socket.hasReceived && socket.state !== 'TIME-WAIT'))
       return;
     if (this.ownCalls.length > 0 && this.ownCalls.includes(hostPort(peerAddress, peerPort))) return;

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { HttpNeighbours } from '../../src/server/neighbours.ts';
 import { readSettings } from '../../src/settings/settings.ts';
 import { parseTable } from '../../src/traffic/listeners.ts';
+import { Outgoing } from '../../src/traffic/outgoing.ts';
 import { PeerActivity } from '../../src/traffic/peer-activity.ts';
 import { ProbeSources } from '../../src/traffic/probe-sources.ts';
 import { parseSocket } from '../../src/traffic/ss.ts';
@@ -56,6 +57,19 @@ test('/proc/net/tcp gives the listeners, and says when the connections have begu
     ],
   });
   expect(parseTable([...rows, row('0500000A:1F90', '01', 14), ''].join('\n')).isComplete).toBe(true);
+});
+
+test.each([
+  ['10.0.0.5:40000 10.0.9.9:9848', true],
+  ['10.0.0.5:40000 10.0.0.5:9848', false],
+  ['127.0.0.1:40000 127.9.9.9:9848', false],
+])('only a connection that leaves the pod is a link to Nacos: %s', (ends, isLink) => {
+  const outgoing = new Outgoing(
+    () => [9848],
+    () => 18848,
+  );
+  outgoing.record(parseSocket(`UNCONN 0 0 ${ends} data_segs_in:9`), true, 5);
+  expect([outgoing.hasAny, outgoing.linkLostAt]).toEqual(isLink ? [true, 5] : [false, -Infinity]);
 });
 
 function activityWith(probes?, kubelet?) {
