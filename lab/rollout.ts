@@ -14,7 +14,7 @@ export const NO_SHUTDOWN_SLEEP = { SPRING_CLOUD_NACOS_DISCOVERY_GRACEFULSHUTDOWN
 const agent = new Agent({ keepAlive: true, timeout: 5000 });
 
 /** Makes a caller app call the service once. Resolves with the address of the instance that answered. */
-export function call(caller: JavaApp, service: string, path = 'hello'): Promise<string> {
+export function call(caller: Pick<JavaApp, 'url'>, service: string, path = 'hello'): Promise<string> {
   return sendOk(`${caller.url}/call/${service}/${path}`, { agent, timeoutMs: 90_000 });
 }
 

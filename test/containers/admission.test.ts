@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { ROOT } from '../../lab/containers/command.ts';
 import { kubectl } from '../../lab/containers/engines.ts';
-import { Namespace } from './harness/cluster.ts';
-import { kindFlags, runInject, SIDECAR, SIDECAR_KINDS } from './harness/manifests.ts';
+import { Namespace } from '../../lab/kubelet/namespace.ts';
+import { kindFlags, runInject, SIDECAR, SIDECAR_KINDS } from '../../lab/kubelet/manifests.ts';
 
 // The lab has no definitions of the Prometheus Operator's and Argo's resources.
 const CUSTOM_RESOURCE = /^apiVersion: (monitoring\.coreos\.com|argoproj\.io)\//m;

@@ -2,10 +2,10 @@ import { expect } from 'vitest';
 import { GrpcClient } from '../../lab/clients/grpc.ts';
 import { IMAGES, labNodeIp } from '../../lab/containers/engines.ts';
 import { sendOk } from '../../lab/http.ts';
-import { containersOf, eventually } from './harness/cluster.ts';
+import { containersOf, eventually } from '../../lab/kubelet/namespace.ts';
 import { eventsIn } from './harness/demo.ts';
-import { inject, provider, RESTRICTED, SIDECAR, SIDECAR_KINDS } from './harness/manifests.ts';
-import { APP_PORT } from './harness/ports.ts';
+import { inject, provider, RESTRICTED, SIDECAR, SIDECAR_KINDS } from '../../lab/kubelet/manifests.ts';
+import { APP_PORT } from '../../lab/kubelet/ports.ts';
 import { ipOf, killSidecarInHold, nacos, scenario, startUnderLoad, watchStop } from './harness/scenario.ts';
 
 const twoProviders = (service: string) => inject(provider(service, { replicas: 2 }));

@@ -11,10 +11,10 @@ import { startLoad } from '../../lab/load.ts';
 import { listen } from '../../lab/ports.ts';
 import { Child } from '../../lab/process.ts';
 import { issue } from '../../src/cluster/certificates/certificate.ts';
-import { api, eventually, isReady, Namespace } from './harness/cluster.ts';
-import { call, javaApp, reach } from './harness/java.ts';
-import { provider, RESTRICTED, SIDECAR } from './harness/manifests.ts';
-import { SIDECAR_PORT } from './harness/ports.ts';
+import { api, eventually, isReady, Namespace } from '../../lab/kubelet/namespace.ts';
+import { call, javaApp, reach } from '../../lab/kubelet/java.ts';
+import { provider, RESTRICTED, SIDECAR } from '../../lab/kubelet/manifests.ts';
+import { SIDECAR_PORT } from '../../lab/kubelet/ports.ts';
 import { ipOf, RUNS, startRollout } from './harness/scenario.ts';
 
 const RELEASE = ['nacos-prestop', 'k8s/chart', '-n', 'nacos-prestop'];

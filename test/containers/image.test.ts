@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { docker, IMAGES } from '../../lab/containers/engines.ts';
-import { provider } from './harness/manifests.ts';
+import { provider } from '../../lab/kubelet/manifests.ts';
 
 const RUN = ['run', '--rm', '--network=none', '--read-only', '--cap-drop=ALL'];
 

@@ -9,11 +9,12 @@ import { send } from '../../lab/http.ts';
 import { startLoad, type Load } from '../../lab/load.ts';
 import { ADMIN } from '../../lab/nacos/accounts.ts';
 import { startNacos } from '../../lab/nacos/server.ts';
-import { eventually, Namespace } from './harness/cluster.ts';
-import { call, JAVA_EXIT, javaApp, reach } from './harness/java.ts';
-import { SIDECAR } from './harness/manifests.ts';
+import { eventually, Namespace } from '../../lab/kubelet/namespace.ts';
+import { call, JAVA_EXIT, javaApp, reach } from '../../lab/kubelet/java.ts';
+import { jarWith } from './harness/jar.ts';
+import { SIDECAR } from '../../lab/kubelet/manifests.ts';
 import { inMesh, PROXY_SOURCE } from './harness/mesh.ts';
-import { APP_PORT, NACOS_WITH_LOGIN_PORT } from './harness/ports.ts';
+import { APP_PORT, NACOS_WITH_LOGIN_PORT } from '../../lab/kubelet/ports.ts';
 import {
   inNamespace,
   ipOf,
@@ -220,7 +221,7 @@ javaScenario('apps whose address and login are only in the jar are withdrawn', a
 
   await Promise.all(
     apps.map(async ({ app, name, port, inJar }) => {
-      const manifest = await javaApp(app, { name, inJar });
+      const manifest = await javaApp(app, { name, jar: await jarWith(app, inJar) });
       expect(manifest).not.toMatch(/PRESTOP_(NACOS|USERNAME)/);
       const pod = await start(namespace, name, manifest);
       const instance = { service: name, ip: ipOf(pod), port };

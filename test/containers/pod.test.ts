@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { GrpcClient } from '../../lab/clients/grpc.ts';
 import { IMAGES, labNodeIp } from '../../lab/containers/engines.ts';
 import { send, sendOk } from '../../lab/http.ts';
-import { containersOf, eventually, isReady } from './harness/cluster.ts';
+import { containersOf, eventually, isReady } from '../../lab/kubelet/namespace.ts';
 import {
   inject,
   kindFlags,
@@ -11,8 +11,8 @@ import {
   runInject,
   SIDECAR,
   SIDECAR_KINDS,
-} from './harness/manifests.ts';
-import { APP_PORT, SIDECAR_PORT } from './harness/ports.ts';
+} from '../../lab/kubelet/manifests.ts';
+import { APP_PORT, SIDECAR_PORT } from '../../lab/kubelet/ports.ts';
 import { ipOf, nacos, scenario, watchStop } from './harness/scenario.ts';
 
 scenario('/prestop from another pod or from the node gets 403 and changes nothing', async (namespace) => {

@@ -5,10 +5,10 @@ import { GrpcClient } from '../../lab/clients/grpc.ts';
 import { labNodeIp } from '../../lab/containers/engines.ts';
 import { startLoad } from '../../lab/load.ts';
 import { startNacos } from '../../lab/nacos/server.ts';
-import { eventually, isReady, Namespace } from './harness/cluster.ts';
-import { call, JAVA_EXIT, javaApp, reach, type JavaOptions } from './harness/java.ts';
-import { inject, provider, SIDECAR } from './harness/manifests.ts';
-import { APP_PORT, FAILING_NACOS_PORT } from './harness/ports.ts';
+import { eventually, isReady, Namespace } from '../../lab/kubelet/namespace.ts';
+import { call, JAVA_EXIT, javaApp, reach, type JavaOptions } from '../../lab/kubelet/java.ts';
+import { inject, provider, SIDECAR } from '../../lab/kubelet/manifests.ts';
+import { APP_PORT, FAILING_NACOS_PORT } from '../../lab/kubelet/ports.ts';
 import {
   inNamespace,
   ipOf,

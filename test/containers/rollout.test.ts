@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { api, eventually, type Namespace } from './harness/cluster.ts';
-import { inject, provider, runInject, SIDECAR_KINDS } from './harness/manifests.ts';
+import { api, eventually, type Namespace } from '../../lab/kubelet/namespace.ts';
+import { inject, provider, runInject, SIDECAR_KINDS } from '../../lab/kubelet/manifests.ts';
 import { ipOf, nacos, scenario, startRollout, startUnderLoad, watchStop } from './harness/scenario.ts';
 
 async function rollOut(namespace: Namespace, pods) {

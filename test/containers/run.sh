@@ -17,7 +17,7 @@ if ! "$lab" check; then
 fi
 
 # Nothing can be fetched inside the lab.
-tsx test/containers/harness/prepare.ts &
+tsx lab/kubelet/prepare.ts &
 "$lab" install
 wait $!
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { until } from '../../lab/wait.ts';
-import { containersOf } from './harness/cluster.ts';
-import { inject, provider, SIDECAR_KINDS } from './harness/manifests.ts';
+import { containersOf } from '../../lab/kubelet/namespace.ts';
+import { inject, provider, SIDECAR_KINDS } from '../../lab/kubelet/manifests.ts';
 import { inNamespace, nacos, RUNS } from './harness/scenario.ts';
 
 test.for(SIDECAR_KINDS)('with either hook, a pod with a %s sidecar starts with no restart', (kind) =>

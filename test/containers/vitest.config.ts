@@ -4,7 +4,7 @@ export default defineProject({
   test: {
     name: 'containers',
     include: ['*.test.ts'],
-    globalSetup: 'harness/setup.ts',
+    globalSetup: '../../lab/kubelet/setup.ts',
     // More pods at once starve each other on two cores, until calls time out before any shutdown.
     maxConcurrency: 4,
     testTimeout: 600_000,

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { sendOk } from '../../../lab/http.ts';
-import { eventually } from './cluster.ts';
-import { APP_PORT } from './ports.ts';
+import { eventually } from '../../../lab/kubelet/namespace.ts';
+import { APP_PORT } from '../../../lab/kubelet/ports.ts';
 
 // Enough for the requests sent before to have been answered or lost, and for each provider to get some.
 const SETTLING_REQUESTS = 20;

@@ -1,6 +1,6 @@
 import { parse, stringify } from 'yaml';
 import { IMAGES, TOOLS } from '../../../lab/containers/engines.ts';
-import { APP_PORT, SIDECAR_PORT } from './ports.ts';
+import { APP_PORT, SIDECAR_PORT } from '../../../lab/kubelet/ports.ts';
 
 export const PROXY_SOURCE = '127.0.0.6';
 const PROXY_PORTS = { [APP_PORT]: 15_006, [SIDECAR_PORT]: 15_007 };

@@ -1,19 +1,9 @@
-import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { command } from '../../../lab/containers/command.ts';
 import { IMAGES } from '../../../lab/containers/engines.ts';
+import { jdkFoldersOf, machinesJava } from '../../../lab/kubelet/jdk.ts';
 import { buildLine } from '../../../lab/nacos/build.ts';
 import { configureNode } from '../../../lab/nacos/settings.ts';
-import { NACOS_PORT } from './ports.ts';
-
-export async function machinesJava(): Promise<string> {
-  return (await command('sh', ['-c', 'realpath "$(command -v java)"'])).stdout.trim();
-}
-
-/** What a container must mount to run this `java`. Debian's keeps its configuration in /etc. */
-export function jdkFoldersOf(java: string): string[] {
-  return [dirname(dirname(java)), '/etc/java-17-openjdk'].filter(existsSync);
-}
+import { NACOS_PORT } from '../../../lab/kubelet/ports.ts';
 
 /**
  * A compose service that stands in for the nacos/nacos-server image, which the lab cannot pull:

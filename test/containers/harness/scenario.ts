@@ -2,10 +2,10 @@ import { expect, test } from 'vitest';
 import { Operator } from '../../../lab/clients/operator.ts';
 import { ctr, labNodeIp } from '../../../lab/containers/engines.ts';
 import { sendOk } from '../../../lab/http.ts';
-import { containersOf, eventually, Namespace } from './cluster.ts';
+import { containersOf, eventually, Namespace } from '../../../lab/kubelet/namespace.ts';
 import { Caller, eventsIn } from './demo.ts';
-import { caller, SIDECAR } from './manifests.ts';
-import { NACOS_PORT, SIDECAR_PORT } from './ports.ts';
+import { caller, SIDECAR } from '../../../lab/kubelet/manifests.ts';
+import { NACOS_PORT, SIDECAR_PORT } from '../../../lab/kubelet/ports.ts';
 
 export const nacos = await Operator.connect({ url: `http://${labNodeIp()}:${NACOS_PORT}/nacos` });
 

@@ -1,30 +1,22 @@
-import { chmod, copyFile, mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { Agent } from 'node:http';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { onTestFinished } from 'vitest';
-import { command } from '../../../lab/containers/command.ts';
-import { labNodeIp } from '../../../lab/containers/engines.ts';
-import { sendOk } from '../../../lab/http.ts';
-import { buildFatJar, java8 } from '../../../lab/java-build.ts';
-import { LEAN_JVM } from '../../../lab/java.ts';
-import { eventually } from './cluster.ts';
+import { labNodeIp } from '../containers/engines.ts';
+import { buildFatJar, java8 } from '../java-build.ts';
+import { LEAN_JVM } from '../java.ts';
+import { call as callAt } from '../rollout.ts';
+import { eventually } from './namespace.ts';
 import { deployment, injectAsInReadme, probe } from './manifests.ts';
-import { jdkFoldersOf, machinesJava } from './nacos-service.ts';
+import { jdkFoldersOf, machinesJava } from './jdk.ts';
 import { APP_PORT, NACOS_PORT } from './ports.ts';
 
 /** A JVM's exit code after SIGTERM. */
 export const JAVA_EXIT = 143;
 
-type Properties = Record<string, string>;
-
 export interface JavaOptions {
   /** The Deployment's name, and the application's. */
   name: string;
   /** Given as arguments. */
-  properties?: Properties;
-  /** Packed into the jar. The manifest then shows no sign of Nacos. */
-  inJar?: Properties;
+  properties?: Record<string, string>;
+  /** A jar with Nacos's address in it. The manifest then shows no sign of Nacos. */
+  jar?: string;
   /** What the kubelet's three probes ask for. Without it there is one that only connects. */
   probePath?: string;
   replicas?: number;
@@ -35,18 +27,17 @@ export interface JavaOptions {
 /** lab/apps/APP as its own fat jar, after the README's `inject` line. The JDK is mounted, since no image has one. */
 export async function javaApp(
   app: string,
-  { name, properties, inJar, probePath, replicas, isControl }: JavaOptions,
+  { name, properties, jar, probePath, replicas, isControl }: JavaOptions,
 ): Promise<string> {
   const java = app === 'ribbon' ? await java8() : await machinesJava();
-  const jar = await buildFatJar(app);
   const mounts = [
     ...jdkFoldersOf(java).map((folder) => [folder, folder.startsWith('/etc/') ? folder : '/jdk']),
-    [inJar ? await withProperties(jar, inJar) : jar, '/app.jar'],
+    [jar ?? (await buildFatJar(app)), '/app.jar'],
   ];
   const nacos = `${labNodeIp()}:${NACOS_PORT}`;
   const given = {
     'spring.application.name': name,
-    ...(!inJar && { 'spring.cloud.nacos.server-addr': nacos, 'lab.nacos': nacos }),
+    ...(!jar && { 'spring.cloud.nacos.server-addr': nacos, 'lab.nacos': nacos }),
     ...properties,
   };
   const probes = probePath
@@ -82,33 +73,9 @@ export async function javaApp(
   return isControl ? manifest : injectAsInReadme(manifest);
 }
 
-/** The jar as its makers would have built it with these settings. */
-async function withProperties(jar: string, properties: Properties): Promise<string> {
-  const cwd = await mkdtemp(join(tmpdir(), 'jar-'));
-  onTestFinished(() => rm(cwd, { recursive: true }));
-  const file = 'BOOT-INF/classes/config/application.properties';
-  await mkdir(dirname(join(cwd, file)), { recursive: true });
-  await writeFile(
-    join(cwd, file),
-    Object.entries(properties)
-      .map(([key, value]) => `${key}=${value}\n`)
-      .join(''),
-  );
-  await copyFile(jar, join(cwd, 'app.jar'));
-  await command('jar', ['-u0f', 'app.jar', dirname(file)], { cwd });
-  await chmod(join(cwd, 'app.jar'), 0o644);
-  return join(cwd, 'app.jar');
-}
-
-// Idle connections are dropped before the caller would drop them, so no request is lost on this hop.
-const agent = new Agent({ keepAlive: true, timeout: 5000 });
-
 /** Makes the caller call the service once. Resolves with the address of the pod that answered. */
 export function call(caller, service: string): Promise<string> {
-  return sendOk(`http://${caller.status.podIP}:${APP_PORT}/call/${service}/hello`, {
-    agent,
-    timeoutMs: 90_000,
-  });
+  return callAt({ url: `http://${caller.status.podIP}:${APP_PORT}` }, service);
 }
 
 export async function reach(caller, service: string, provider): Promise<void> {

@@ -1,7 +1,8 @@
-import { kubectl } from '../../../lab/containers/engines.ts';
-import { send, type SendOptions } from '../../../lab/http.ts';
-import { unique } from '../../../lab/unique.ts';
-import { until } from '../../../lab/wait.ts';
+import type { V1Pod } from '@kubernetes/client-node';
+import { kubectl } from '../containers/engines.ts';
+import { send, type SendOptions } from '../http.ts';
+import { unique } from '../unique.ts';
+import { until } from '../wait.ts';
 import { API_PORT } from './ports.ts';
 
 export function eventually<T>(what: string, check: () => T | Promise<T>, intervalMs = 500) {
@@ -64,8 +65,8 @@ export class Namespace {
   }
 
   /** Waits until the app has this many pods, all ready and none of the `old`. Fails as soon as one crashes. */
-  async readyPods(app: string, count: number, old: { metadata: { uid: string } }[] = []) {
-    const isNew = (pod) => old.every(({ metadata }) => metadata.uid !== pod.metadata.uid);
+  async readyPods(app: string, count: number, old: V1Pod[] = []) {
+    const isNew = (pod) => old.every(({ metadata }) => metadata?.uid !== pod.metadata.uid);
     const crashed = (pod) => containersOf(pod).find(({ restartCount }) => restartCount > 0);
     const pods = await eventually(`${count} ready pods of ${this.name}/${app}`, async () => {
       const now = await this.pods(app);

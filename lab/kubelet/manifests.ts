@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
-import { command } from '../../../lab/containers/command.ts';
-import { IMAGES, labNodeIp } from '../../../lab/containers/engines.ts';
+import { command } from '../containers/command.ts';
+import { IMAGES, labNodeIp } from '../containers/engines.ts';
 import { APP_PORT, NACOS_PORT } from './ports.ts';
 
 export type SidecarKind = 'native' | 'classic';

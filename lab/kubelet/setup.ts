@@ -1,6 +1,6 @@
-import { buildImages, copyImagesToKubelet, labNodeIp } from '../../../lab/containers/engines.ts';
-import { startNacos } from '../../../lab/nacos/server.ts';
-import { Child } from '../../../lab/process.ts';
+import { buildImages, copyImagesToKubelet, labNodeIp } from '../containers/engines.ts';
+import { startNacos } from '../nacos/server.ts';
+import { Child } from '../process.ts';
 import { API_PORT, NACOS_PORT } from './ports.ts';
 
 export default async function setup() {

@@ -1,7 +1,7 @@
 // Downloads and builds what the tests need, since nothing can be fetched inside the lab.
-import { installFromConda } from '../../../lab/conda.ts';
-import { buildFatJar, java8 } from '../../../lab/java-build.ts';
-import { buildLine } from '../../../lab/nacos/build.ts';
+import { installFromConda } from '../conda.ts';
+import { buildFatJar, java8 } from '../java-build.ts';
+import { buildLine } from '../nacos/build.ts';
 
 await buildLine('2');
 await java8();
