@@ -1,38 +1,18 @@
 // What the sidecar itself costs, in its real image against real Nacos: npm run bench:footprint [-- --soak]
 import Table from 'cli-table3';
-import { spawnSync } from 'node:child_process';
 import { cpus, loadavg } from 'node:os';
-import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { ROOT } from '../lab/containers/command.ts';
 import { buildImages, labNodeIp } from '../lab/containers/engines.ts';
 import { buildLine } from '../lab/nacos/build.ts';
 import { startNacos } from '../lab/nacos/server.ts';
 import { measure, type Figure } from './footprint/measures.ts';
 import { soak } from './footprint/soak.ts';
 import { NACOS_PORT, RUNTIMES } from './footprint/subject.ts';
+import { inLab } from './in-lab.ts';
 
 const { values } = parseArgs({
   options: { soak: { type: 'boolean' }, seconds: { type: 'string', default: '60' } },
 });
-
-function lab(...args: string[]): void {
-  const { status } = spawnSync(join(ROOT, 'lab/containers/lab.sh'), args, { stdio: 'inherit' });
-  if (status !== 0) throw new Error(`lab.sh ${args[0]} failed`);
-}
-
-async function rerunInLab(): Promise<void> {
-  lab('install');
-  await buildLine('2');
-  // Ctrl-C reaches the child too; this process stays to take the lab down.
-  process.on('SIGINT', () => {});
-  try {
-    lab('up', 'docker');
-    lab('run', process.execPath, ...process.execArgv, ...process.argv.slice(1));
-  } finally {
-    lab('down');
-  }
-}
 
 function cell({ value, unit, limit }: Figure): string {
   const verdict = limit === undefined ? '' : ` (${value > limit ? 'OVER' : 'target'} ${limit})`;
@@ -60,4 +40,4 @@ async function benchmark(): Promise<void> {
   }
 }
 
-await (process.env.CONTAINER_LAB_NODE_IP ? benchmark() : rerunInLab());
+await inLab({ engines: ['docker'], prepare: () => buildLine('2'), run: benchmark });

@@ -1,17 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Operator } from '../lab/clients/operator.ts';
-import { APP_PORT, type JavaApp, startApp } from '../lab/java.ts';
-import { startLoad } from '../lab/load.ts';
-import { createPod } from '../lab/network.ts';
-import { startPodSidecar } from '../lab/pod-sidecar.ts';
-import { call, NO_SHUTDOWN_SLEEP, reach, terminate } from '../lab/rollout.ts';
-import { until } from '../lab/wait.ts';
-import { type Contender, SIDECAR } from './contenders.ts';
+import type { Operator } from '../../lab/clients/operator.ts';
+import { APP_PORT, type JavaApp, startApp } from '../../lab/java.ts';
+import { startLoad } from '../../lab/load.ts';
+import { createPod } from '../../lab/network.ts';
+import { call, NO_SHUTDOWN_SLEEP, reach, terminate } from '../../lab/rollout.ts';
+import { until } from '../../lab/wait.ts';
+import { CLOSE_MS, type Contender, SIDECAR } from '../contenders.ts';
+import { sum } from '../statistics.ts';
 import type { Caller, Fleet } from './fleets.ts';
-import { sum } from './statistics.ts';
+import { injectInto } from './injected-pod.ts';
 
-/** The app's last work after SIGTERM. An app that needed no time could never be killed too soon. */
-export const CLOSE_MS = 3000;
 /** Load goes on this long after the app's exit, and after every cache must have expired. */
 const TAIL_MS = 3000;
 
@@ -43,16 +41,15 @@ export async function startTrial(lab: Lab, cell: Cell) {
   // Dubbo also registers under the app's name, which replicas share.
   const name = isDubbo ? survivorName(fleet.provider) : service;
   const pod = createPod();
-  const sidecar =
-    contender.id === SIDECAR
-      ? await startPodSidecar(pod, ['--nacos', lab.nacos, '--grace-period', `${contender.graceMs}ms`])
-      : undefined;
+  // Only the starter can tell a sidecar where Nacos is, and it needs Spring Boot.
+  const flags = ['--grace-period', `${contender.graceMs}ms`, ...(isDubbo ? ['--nacos', lab.nacos] : [])];
+  const injected = contender.id === SIDECAR ? await injectInto(pod, flags) : undefined;
   const provider = await startApp(fleet.provider, {
     nacos: lab.nacos,
     pod,
     name,
     services: isDubbo ? [service] : undefined,
-    env: contender.springWaits ? {} : NO_SHUTDOWN_SLEEP,
+    env: { ...injected?.env, ...(!contender.springWaits && NO_SHUTDOWN_SLEEP) },
     properties: {
       'lab.close-ms': CLOSE_MS,
       ...(!contender.dubboWaits && { 'dubbo.service.shutdown.wait': 0 }),
@@ -62,7 +59,7 @@ export async function startTrial(lab: Lab, cell: Cell) {
   const registrations = names.map((each) => ({ service: each, ip: pod.ip, port: APP_PORT }));
   for (const each of registrations)
     await until(`${each.service} to register`, () => lab.operator.isVisible(each));
-  return { ...cell, service, provider, sidecar, registrations };
+  return { ...cell, service, provider, sidecar: injected?.sidecar, registrations };
 }
 
 /** A cache cycle begins at the first call, which `delayOf` puts off. */
@@ -81,15 +78,24 @@ export function startCallers(
   );
 }
 
+async function preStop(
+  operator: Operator,
+  { contender: { hook }, sidecar, registrations }: Trial,
+): Promise<unknown> {
+  if (!hook) return sidecar?.prestop();
+  await Promise.all(registrations.map((each) => operator[hook.write](each)));
+  return sleep(hook.sleepSeconds * 1000);
+}
+
 export async function shutDown({ operator }: Lab, trial: Trial, loads: Loads) {
-  const { fleet, contender, round, provider, sidecar, registrations } = trial;
+  const { fleet, contender, round, provider, sidecar } = trial;
   const sentBefore = sum(loads.map(({ load }) => load.sent));
   const { answer, hookAt, sigtermAt, exitAt, killed } = await terminate(provider, contender.graceMs, () =>
-    contender.preStop({ operator, registrations, sidecar }),
+    preStop(operator, trial),
   );
   const sidecarStopped = sidecar?.child.stop('SIGTERM', contender.graceMs);
 
-  const toldAt = contender.withdraws ? hookAt : sigtermAt;
+  const toldAt = sidecar || contender.hook?.write === 'disable' ? hookAt : sigtermAt;
   const counts = await Promise.all(
     loads.map(async ({ caller, load }) => {
       await sleep(Math.max(0, toldAt + caller.cacheMs - Date.now()) + TAIL_MS);

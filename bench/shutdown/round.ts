@@ -1,16 +1,12 @@
 import { cpus } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import { watchCpu } from '../cpu.ts';
+import { progress, seconds } from '../output.ts';
 import type { Caller } from './fleets.ts';
-import { sum } from './statistics.ts';
-import { seconds } from './summary.ts';
 import { type Cell, type Lab, type Result, shutDown, startCallers, startTrial } from './trial.ts';
 
 const HOOK_SPACING_MS = 500;
-
-export function progress(text: string): void {
-  console.error(`[${new Date(performance.now()).toISOString().slice(14, 19)}] ${text}`);
-}
 
 /** One shutdown in every cell. All JVMs have started, and all callers are calling, before the first hook. */
 export async function runRound(lab: Lab, cells: Cell[], phaseOf: (caller: Caller) => number) {
@@ -34,7 +30,7 @@ export async function runRound(lab: Lab, cells: Cell[], phaseOf: (caller: Caller
   progress('  every caller is calling');
   await sleep(2000);
 
-  const cpuBefore = cpuTimes();
+  const cpuBusy = watchCpu();
   const results = await Promise.all(
     running.map(async ({ cell, trial, loads }) => {
       await sleep(hookDelay(cell));
@@ -43,8 +39,7 @@ export async function runRound(lab: Lab, cells: Cell[], phaseOf: (caller: Caller
       return result;
     }),
   );
-  const cpuAfter = cpuTimes();
-  return { results, cpuBusy: 1 - (cpuAfter.idle - cpuBefore.idle) / (cpuAfter.all - cpuBefore.all) };
+  return { results, cpuBusy: cpuBusy() };
 }
 
 function describe({ fleet, contender, sigtermMs, lost, sent, killed }: Result): string {
@@ -52,8 +47,3 @@ function describe({ fleet, contender, sigtermMs, lost, sent, killed }: Result): 
 }
 
 const modulo = (value: number, cycle: number) => ((value % cycle) + cycle) % cycle;
-
-function cpuTimes() {
-  const times = cpus().map((cpu) => cpu.times);
-  return { idle: sum(times.map(({ idle }) => idle)), all: sum(times.flatMap(Object.values)) };
-}

@@ -1,6 +1,6 @@
-import { CONTENDERS, SIDECAR } from './contenders.ts';
+import { CONTENDERS, SIDECAR } from '../contenders.ts';
 import { FLEETS } from './fleets.ts';
-import { median, sum } from './statistics.ts';
+import { median, sum } from '../statistics.ts';
 import type { Result } from './trial.ts';
 
 /** Times closer than this are a tie. */
@@ -54,5 +54,3 @@ function verdict(recipe: Totals, ours: Totals): string {
   if (sooner) return 'wins';
   return later ? 'slower' : 'ties';
 }
-
-export const seconds = (ms: number | undefined) => (ms === undefined ? '-' : `${(ms / 1000).toFixed(1)} s`);

@@ -1,25 +1,17 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { cpus, totalmem } from 'node:os';
-import { join } from 'node:path';
-import { InvalidArgumentError, Option, program } from 'commander';
+// Single shutdowns, with each contender against each fleet of callers: npm run bench
+import { Option, program } from 'commander';
 import { Operator } from '../lab/clients/operator.ts';
 import { startApp } from '../lab/java.ts';
 import { startNacos } from '../lab/nacos/server.ts';
 import { nodeIp } from '../lab/network.ts';
-import { renderChart } from './chart.ts';
 import { CONTENDERS } from './contenders.ts';
-import { BUSY_PER_SECOND, FLEETS, RARE_PER_SECOND, startCaller } from './fleets.ts';
-import { progress, runRound } from './round.ts';
-import { summarise } from './summary.ts';
-import { renderTables } from './table.ts';
-import { type Cell, CLOSE_MS, type Lab, type Result, serviceOf, survivorName } from './trial.ts';
-
-const idsOf = (items: { id: string }[]) => items.map((item) => item.id);
-
-function parseRounds(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
-  return Number(text);
-}
+import { idsOf, onlyOption, parseCount } from './options.ts';
+import { progress, save } from './output.ts';
+import { FLEETS, startCaller } from './shutdown/fleets.ts';
+import { chartOf, sectionsOf } from './shutdown/report.ts';
+import { runRound } from './shutdown/round.ts';
+import { summarise } from './shutdown/summary.ts';
+import { type Cell, type Lab, type Result, serviceOf, survivorName } from './shutdown/trial.ts';
 
 const options = program
   .name('npm run bench --')
@@ -32,16 +24,16 @@ const options = program
       fleet: idsOf(FLEETS).filter((id) => id !== 'slow'),
     }),
   )
-  .option('--rounds <count>', 'shutdowns in each cell', parseRounds, 4)
-  .addOption(new Option('--fleet <id...>', 'only these fleets').choices(idsOf(FLEETS)))
-  .addOption(new Option('--contender <id...>', 'only these contenders').choices(idsOf(CONTENDERS)))
+  .option('--rounds <count>', 'shutdowns in each cell', parseCount, 4)
+  .addOption(onlyOption('fleet', FLEETS))
+  .addOption(onlyOption('contender', CONTENDERS))
   .option('--out <folder>', 'where the table, JSON and chart go', 'bench-results')
   .parse()
   .opts();
 
-const fleets = FLEETS.filter(({ id }) => options.fleet?.includes(id) ?? true);
+const fleets = FLEETS.filter(({ id }) => options.fleet.includes(id));
 // Hooks fire in this order. The longest waits begin first, and the sidecar's before any JVM is exiting.
-const contenders = CONTENDERS.filter(({ id }) => options.contender?.includes(id) ?? true).toReversed();
+const contenders = CONTENDERS.filter(({ id }) => options.contender.includes(id)).toReversed();
 const rounds: Cell[][] = Array.from({ length: options.rounds }, (_, index) =>
   contenders.flatMap((contender) => fleets.map((fleet) => ({ fleet, contender, round: index + 1 }))),
 );
@@ -65,27 +57,6 @@ async function startLab(): Promise<Lab> {
   return { nacos, operator: await Operator.connect({ url }), callers: new Map(apps) };
 }
 
-async function save(lab: Lab, results: Result[], cpuBusy: number[]): Promise<string> {
-  const summary = summarise(results);
-  const tables = await renderTables(summary);
-  const setUp = {
-    date: new Date().toISOString(),
-    cpu: `${cpus().length} x ${cpus()[0].model}`,
-    memoryGiB: Math.round(totalmem() / 2 ** 30),
-    node: process.version,
-    nacos: lab.operator.version,
-    busyPerSecond: BUSY_PER_SECOND,
-    rarePerSecond: RARE_PER_SECOND,
-    closeMs: CLOSE_MS,
-    cpuBusy,
-  };
-  await mkdir(options.out, { recursive: true });
-  await writeFile(join(options.out, 'results.json'), JSON.stringify({ setUp, summary, results }, null, 2));
-  await writeFile(join(options.out, 'table.md'), tables);
-  await writeFile(join(options.out, 'chart.svg'), renderChart(summary));
-  return tables;
-}
-
 progress('Starting Nacos and the callers');
 const lab = await startLab();
 // Each cache starts at a random point of its cycle, and the rounds step evenly through the rest of it.
@@ -99,7 +70,9 @@ for (const [index, cells] of rounds.entries()) {
   results.push(...round.results);
   cpuBusy.push(round.cpuBusy);
   progress(`  the processors were ${Math.round(100 * round.cpuBusy)}% busy during these shutdowns`);
-  tables = await save(lab, results, cpuBusy);
+  const summary = summarise(results);
+  const data = { nacos: lab.operator.version, cpuBusy, summary, results };
+  tables = await save(options.out, { sections: sectionsOf(summary), chart: chartOf(summary), data });
 }
 console.log(`\n${tables}`);
 progress(`Wrote table.md, results.json and chart.svg to ${options.out}/`);

@@ -1,4 +1,0 @@
-import '../lab/prepare.ts';
-import { buildStarter } from '../lab/java-starter.ts';
-
-await buildStarter();

@@ -1,0 +1,4 @@
+import '../../lab/prepare.ts';
+import { buildStarter } from '../../lab/java-starter.ts';
+
+await buildStarter();
