@@ -4,6 +4,15 @@ import type { Clock } from './model/ports.ts';
 /** Enough to withdraw hundreds of registrations in a second, few enough to bound the memory of replies. */
 export const REGISTRY_CALLS_AT_ONCE = 8;
 
+const TICK_MS = 1_000;
+/** A timer may fire a little early, and must not be set for the same tick again. */
+const EARLY_MS = 50;
+
+/** Until the next whole second. Routines that share this wake the process once, and waking is most of an idle sidecar's work. */
+export function untilTickMs(clock: Clock): number {
+  return TICK_MS + EARLY_MS - ((clock.now() + EARLY_MS) % TICK_MS);
+}
+
 /** Wakes sleepers when something that they depend on has changed. */
 export class Bell {
   private readonly sleepers = new Set<AbortController>();

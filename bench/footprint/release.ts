@@ -12,6 +12,7 @@ const QUIET_MS = 1000;
 const WITHIN_HOLD_MS = 2500;
 // A request after the hold's end would owe a longer silence than --quiet.
 const LATE_IN_HOLD_MS = 4300;
+const LEAD_MS = 500;
 
 const releasedAt = (subject: Subject) => subject.prestop().then(() => performance.now());
 
@@ -35,8 +36,9 @@ export async function afterAcknowledgement(subject: Subject): Promise<number> {
 
 export async function afterSilence(subject: Subject): Promise<number> {
   const agent = new Agent({ keepAlive: true, localAddress: labNodeIp() });
-  const released = releasedAt(subject);
-  const end = performance.now() + LATE_IN_HOLD_MS - Math.random() * 200;
+  // The caller is busy before the hook, or its first pause would count as its rhythm and lengthen the silence.
+  const released = sleep(LEAD_MS).then(() => releasedAt(subject));
+  const end = performance.now() + LEAD_MS + LATE_IN_HOLD_MS - Math.random() * 200;
   let lastAt = 0;
   while (performance.now() < end) {
     lastAt = performance.now();

@@ -1,5 +1,5 @@
 import type { Probing, World } from '../model/ports.ts';
-import { Bell } from '../waiting.ts';
+import { Bell, untilTickMs } from '../waiting.ts';
 
 const UNSURE_GAP_MS = 600;
 const MIN_GAP_MS = 1_000;
@@ -58,7 +58,7 @@ export class Readiness {
       if (probe && clock.now() >= dueAt) await this.probeOnce(probe);
       if (this.isReady !== wasReady) this.changed.ring();
       wasReady = this.isReady;
-      const waitMs = Math.min(wasReady ? MIN_GAP_MS : REPORT_GAP_MS, dueAt - clock.now());
+      const waitMs = Math.min(wasReady ? untilTickMs(clock) : REPORT_GAP_MS, dueAt - clock.now());
       await clock.sleep(waitMs, signal);
     }
   }

@@ -1,7 +1,7 @@
 import { messageOf } from '../errors.ts';
 import { overdueMs } from '../model/grace-period.ts';
 import type { Acknowledgement, SiblingState, World } from '../model/ports.ts';
-import { Bell } from '../waiting.ts';
+import { Bell, untilTickMs } from '../waiting.ts';
 import { reasonToBeOut, type OutReason } from './admission.ts';
 import { Knowledge } from './knowledge.ts';
 import { NoteKeeper } from './note-keeper.ts';
@@ -16,7 +16,7 @@ import { holdCallers } from './stopping/hold.ts';
 import { Shutdown, type Progress } from './stopping/shutdown.ts';
 import { Withdrawal } from './stopping/withdrawal.ts';
 
-const ROUTINE_PAUSE_MS = 1_000;
+const PAUSE_AFTER_BUG_MS = 1_000;
 /** How often an unready pod asks whether its siblings still cover for it. */
 const RECONSIDER_MS = 1_500;
 
@@ -44,19 +44,21 @@ export class Sidecar {
   }
 
   start(): void {
+    const { clock } = this.world;
+    const { readiness } = this.known;
     const { progress, wasReady, wasAdmitted, isOffline } = this.notes.load();
     if (wasReady) this.gate.open();
     this.isOffline = isOffline;
-    this.known.readiness.assume(wasAdmitted);
+    readiness.assume(wasAdmitted);
     if (progress) this.resumeShutdown(progress);
     else this.followApp();
     void this.repeat(
       () => this.keepUp(),
-      () => this.world.clock.sleep(ROUTINE_PAUSE_MS),
+      () => clock.sleep(untilTickMs(clock)),
     );
     void this.repeat(
       () => this.reconsider(),
-      () => this.known.readiness.changed.wait(RECONSIDER_MS),
+      () => readiness.changed.wait(readiness.isReady ? untilTickMs(clock) : RECONSIDER_MS),
     );
   }
 
@@ -290,7 +292,7 @@ export class Sidecar {
   private guarded<T>(work: Promise<T>): Promise<T | void> {
     return work.catch((error: unknown) => {
       this.world.log.error({ error: messageOf(error) }, 'a routine failed');
-      return this.world.clock.sleep(ROUTINE_PAUSE_MS);
+      return this.world.clock.sleep(PAUSE_AFTER_BUG_MS);
     });
   }
 }
