@@ -27,7 +27,8 @@ export class PodLog {
   }
 
   static async follow({ name }: Namespace): Promise<PodLog> {
-    const url = `http://127.0.0.1:${API_PORT}/api/v1/namespaces/${name}/pods?watch=true`;
+    // Any other start waits for a progress report, which the lab's etcd is too old to give.
+    const url = `http://127.0.0.1:${API_PORT}/api/v1/namespaces/${name}/pods?watch=true&resourceVersion=0`;
     const [stream] = await once(get(url, { agent: false }), 'response');
     return new PodLog(stream);
   }
@@ -41,6 +42,7 @@ export class PodLog {
   }
 
   private note({ type, object: pod }: { type: string; object: V1Pod }): void {
+    if (type === 'ERROR') throw new Error(`The watch failed: ${JSON.stringify(pod)}`);
     const { uid = '', name = '', deletionTimestamp } = pod.metadata ?? {};
     if (!deletionTimestamp) return;
     this.byUid.set(uid, {
