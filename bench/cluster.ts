@@ -1,7 +1,7 @@
-// The webhook over 10,000 reviews, and `status` on 1,000 pods. The API server and the pods are simulated, on loopback.
+// The webhook over 10,000 reviews, and `status` on 10 and 1,000 pods. The API server and the pods are simulated, on loopback.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { createServer, type Server } from 'node:http';
 import { Agent } from 'node:https';
 import { SimulatedApi } from '../lab/cluster/api-server.ts';
 import * as objects from '../lab/cluster/objects.ts';
@@ -10,7 +10,6 @@ import { command } from '../lab/containers/command.ts';
 import { listen } from '../lab/ports.ts';
 
 const REVIEWS = Number(process.env.REVIEWS ?? 10_000);
-const PODS = 1_000;
 const PODS_PER_WORKLOAD = 10;
 const SILENT_EVERY = 50;
 /** A real plan may watch a connection for this long. */
@@ -69,12 +68,15 @@ async function measureReviews() {
   await child.stop('SIGKILL');
 }
 
-async function measureStatus() {
+const servers: Server[] = [];
+
+/** Adds pods until there are this many. */
+async function measureStatus(podCount: number) {
   const ipOf = (index: number) => `127.77.${Math.floor(index / 250)}.${(index % 250) + 1}`;
-  const servers = [];
-  for (let index = 0; index < PODS; index++) {
+  const silentCount = Math.floor(podCount / SILENT_EVERY);
+  for (let index = servers.length; index < podCount; index++) {
     const callers = Array.from({ length: 20 }, (_, each) =>
-      objects.slowCaller(ipOf((index + each * 37) % PODS)),
+      objects.slowCaller(ipOf((index + each * 37) % podCount)),
     );
     const server = createServer((_, response) => {
       if (index % SILENT_EVERY !== SILENT_EVERY - 1)
@@ -91,14 +93,14 @@ async function measureStatus() {
   const { stdout } = await command(process.execPath, args).catch((failed) => failed);
   const tookS = ((performance.now() - startedAt) / 1000).toFixed(1);
   const { workloads } = JSON.parse(stdout);
-  assert.equal(workloads.length, PODS / PODS_PER_WORKLOAD);
-  assert.equal(workloads.filter(({ losesRequests }) => losesRequests === null).length, PODS / SILENT_EVERY);
+  assert.equal(workloads.length, podCount / PODS_PER_WORKLOAD);
+  assert.equal(workloads.filter(({ losesRequests }) => losesRequests === null).length, silentCount);
   console.log(
-    `status of ${PODS} pods that answer after ${PLAN_MS} ms, ${PODS / SILENT_EVERY} of them never: ${tookS} s`,
+    `status of ${podCount} pods that answer after ${PLAN_MS} ms, ${silentCount} of them never: ${tookS} s`,
   );
-  for (const server of servers) server.close().closeAllConnections();
 }
 
 await measureReviews();
-await measureStatus();
+for (const podCount of [10, 1_000]) await measureStatus(podCount);
+for (const server of servers) server.close().closeAllConnections();
 await api.close();

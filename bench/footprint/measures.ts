@@ -27,11 +27,11 @@ async function start(runtime: Runtime): Promise<Figure[]> {
   return [{ name: `Start to listening, median of ${STARTS}`, value: median(times), unit: 'ms', limit: 250 }];
 }
 
-async function idle({ usage }: Subject, seconds: number): Promise<Figure[]> {
+async function idle({ usage, runtime }: Subject, seconds: number): Promise<Figure[]> {
   await sleep(SETTLE_MS);
   const cpu = await usage.millicoresDuring(() => sleep(seconds * 1000));
   return [
-    { name: 'CPU, idle but for probes', value: cpu, unit: 'millicores', limit: 2 },
+    { name: 'CPU, idle but for probes', value: cpu, unit: 'millicores', limit: runtime.probesApp ? 3 : 2 },
     { name: 'Anonymous memory, idle', value: usage.anonymousMib(), unit: 'MiB', limit: 25 },
     { name: 'Process RSS, idle', value: usage.residentMb('VmRSS'), unit: 'MB' },
   ];

@@ -14,11 +14,14 @@ export interface Runtime {
   name: string;
   flags: string[];
   rssLimitMb?: number;
+  /** Whether the sidecar runs the app's readiness probe too. */
+  probesApp?: true;
 }
 
-/** The image as it is, and the image with this machine's Node mounted over its own. */
+/** The image as it is, for an app without and with a readiness probe, and the image with this machine's Node mounted over its own. */
 export const RUNTIMES: Runtime[] = [
   { name: "The image's Node 24", flags: [] },
+  { name: 'The same, probing the app', flags: [], probesApp: true },
   {
     name: `Node ${process.versions.node}`,
     flags: [`--volume=${process.execPath}:/usr/local/bin/node:ro`],
@@ -55,7 +58,9 @@ export async function startSubject(runtime: Runtime, callerCache: string) {
 
   // The shell prints the time just before it becomes the sidecar, which leaves the engine's own start-up out.
   const flags = `--nacos ${server} --host-ip ${gateway} --grace-period 90s --caller-cache ${callerCache}`;
-  const script = `date +%s%3N; exec nacos-prestop serve ${flags}`;
+  const appUrl = `http://${ip}:${APP_PORT}/health`;
+  const probe = runtime.probesApp ? `--readiness-url ${appUrl}` : '';
+  const script = `date +%s%3N; exec nacos-prestop serve ${flags} ${probe}`;
   const confined = [inPod, '--read-only', '--cap-drop=ALL', ...runtime.flags];
   const sidecar = await start(...confined, '--entrypoint=sh', IMAGES.SIDECAR_IMAGE, '-c', script);
   const logLines = async () => (await docker(['logs', sidecar])).stdout.split('\n');
@@ -70,7 +75,6 @@ export async function startSubject(runtime: Runtime, callerCache: string) {
   const listening = JSON.parse(lines.find((line) => line.includes('"msg":"listening"'))!);
 
   const url = `http://${ip}:18848`;
-  const appUrl = `http://${ip}:${APP_PORT}/health`;
   // As often as `inject` asks for, and as a Deployment's own probe does by default.
   const probes = [
     startLoad(1 / 2, () => sendOk(`${url}/ready`)),

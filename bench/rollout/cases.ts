@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Pod } from '@kubernetes/client-node';
 import { eventually, type Namespace } from '../../lab/kubelet/namespace.ts';
 
-/** How long a bad release runs before somebody rolls it back. */
-const NOTICE_MS = 15_000;
+/** How long a bad release runs before somebody rolls it back: long enough for every cache to learn of it. */
+const NOTICE_MS = 40_000;
 
 export interface Workload {
   namespace: Namespace;
