@@ -1,6 +1,6 @@
 import { DEFAULT_SIDECAR_PORT } from '../address.ts';
-import * as parse from '../settings/parse.ts';
 import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
+import * as parse from '../settings/parse.ts';
 import { Acknowledger } from './acknowledge.ts';
 import { pickByWeight, Pool, type Instance } from './pool.ts';
 import { Servers } from './servers.ts';

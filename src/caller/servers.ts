@@ -1,7 +1,7 @@
 import { systemClock } from '../clock.ts';
+import { RegistryError } from '../model/ports.ts';
 import { Auth, type Credentials } from '../nacos/auth.ts';
 import { addressesOf, Connection, unexpected, type Request } from '../nacos/transport.ts';
-import { RegistryError } from '../model/ports.ts';
 
 // The transport's own messages name the sidecar's flags.
 const FIXES: Partial<Record<RegistryError['access'], string>> = {

@@ -1,5 +1,5 @@
-import nacos from 'nacos';
 import type { EventEmitter } from 'node:events';
+import nacos from 'nacos';
 import type { Request } from '../nacos/transport.ts';
 import type { Listed } from './pool.ts';
 

@@ -1,12 +1,10 @@
 import type { Command } from 'commander';
-import { check } from '../manifest/check/check.ts';
-import type { Audit } from '../manifest/check/check.ts';
+import { check, type Audit } from '../manifest/check/check.ts';
 import { RULES } from '../manifest/check/finding.ts';
 import { printable } from '../manifest/plan/redact.ts';
 import { counted } from '../manifest/values.ts';
 import { oneOf } from '../settings/parse.ts';
-import { addToList, manifestCommand, namesFrom } from './manifest-command.ts';
-import type { NameFlags } from './manifest-command.ts';
+import { addToList, manifestCommand, namesFrom, type NameFlags } from './manifest-command.ts';
 
 const EXIT_FINDINGS = 1;
 

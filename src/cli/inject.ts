@@ -1,20 +1,24 @@
-import { Option } from 'commander';
-import type { Command } from 'commander';
-import { escapeReferences } from '../manifest/workload/environment.ts';
-import { replaceFiles, STDIN } from '../manifest/yaml/files.ts';
-import { inject } from '../manifest/inject.ts';
-import type { InjectResult } from '../manifest/inject.ts';
+import { Option, type Command } from 'commander';
+import { inject, type InjectResult } from '../manifest/inject.ts';
 import type { InjectOptions } from '../manifest/plan/options.ts';
-import type { Variable } from '../manifest/workload/pod-template.ts';
 import { printable } from '../manifest/plan/redact.ts';
+import { escapeReferences } from '../manifest/workload/environment.ts';
+import type { Variable } from '../manifest/workload/pod-template.ts';
 import { DEFAULT_IMAGE } from '../manifest/workload/sidecar.ts';
+import { replaceFiles, STDIN } from '../manifest/yaml/files.ts';
 import { jsonObjectStarts } from '../manifest/yaml/pieces.ts';
 import { encodeAsUtf8, encodeLike } from '../manifest/yaml/source.ts';
 import { oneOf, UsageError } from '../settings/parse.ts';
-import { addToList, manifestCommand, namesFrom } from './manifest-command.ts';
-import type { NameFlags } from './manifest-command.ts';
-import { flagOf, optionFor, readSettings, SETTING_NAMES, variableOf } from '../settings/settings.ts';
-import type { Flags, SettingName } from '../settings/settings.ts';
+import {
+  flagOf,
+  optionFor,
+  readSettings,
+  SETTING_NAMES,
+  variableOf,
+  type Flags,
+  type SettingName,
+} from '../settings/settings.ts';
+import { addToList, manifestCommand, namesFrom, type NameFlags } from './manifest-command.ts';
 
 export type InjectFlags = Flags &
   NameFlags &

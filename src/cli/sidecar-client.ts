@@ -5,10 +5,10 @@ import { MAX_DURATION_MS } from '../duration.ts';
 import { messageOf } from '../errors.ts';
 import { exchange, parseJson } from '../http.ts';
 import { UsageError } from '../settings/parse.ts';
-import { summarize, type Report } from '../sidecar/report.ts';
-import { printableLine } from './table.ts';
 import { secretOf } from '../settings/secrets.ts';
 import { optionFor, readSettings, type Flags } from '../settings/settings.ts';
+import { summarize, type Report } from '../sidecar/report.ts';
+import { printableLine } from './table.ts';
 
 const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 

@@ -1,6 +1,7 @@
 /** The `inject` command's end of the planner: texts in, texts out. */
 import { variableOf } from '../settings/settings.ts';
 import { Refusal } from './errors.ts';
+import { readInput, type Input } from './input.ts';
 import type { Decisions } from './plan/decide.ts';
 import type { InjectOptions } from './plan/options.ts';
 import { planInjection, planRemoval } from './plan/plan.ts';
@@ -9,14 +10,9 @@ import { counted, groupBy } from './values.ts';
 import { appsOf, mayAllUseNacos } from './workload/container-config.ts';
 import { DEFAULT_IMAGE, findSidecar } from './workload/sidecar.ts';
 import { UNSUPPORTED } from './workload/workload.ts';
-import { readInput } from './input.ts';
-import type { Input } from './input.ts';
-import { applyEdits } from './yaml/patch.ts';
-import type { Edit } from './yaml/patch.ts';
-import { messageAbout } from './yaml/resources.ts';
-import type { WrittenWorkload } from './yaml/resources.ts';
-import { rewriteDocument, rewriteForInjection, rewriteForRemoval } from './yaml/rewrite.ts';
-import type { Rewrite } from './yaml/rewrite.ts';
+import { applyEdits, type Edit } from './yaml/patch.ts';
+import { messageAbout, type WrittenWorkload } from './yaml/resources.ts';
+import { rewriteDocument, rewriteForInjection, rewriteForRemoval, type Rewrite } from './yaml/rewrite.ts';
 import type { Source } from './yaml/source.ts';
 
 export interface InjectResult {

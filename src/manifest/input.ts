@@ -2,8 +2,7 @@
 import { Surroundings } from './workload/environment.ts';
 import { Neighbours } from './workload/neighbours.ts';
 import { LineBudget } from './yaml/pieces.ts';
-import { resourcesIn, workloadIn } from './yaml/resources.ts';
-import type { WrittenResource, WrittenWorkload } from './yaml/resources.ts';
+import { resourcesIn, workloadIn, type WrittenResource, type WrittenWorkload } from './yaml/resources.ts';
 import type { Source } from './yaml/source.ts';
 
 export interface Input {

@@ -1,6 +1,6 @@
 import { serviceKey } from '../model/names.ts';
 import { RegistryError, type Instance, type Registration, type ServiceId } from '../model/ports.ts';
-import { type Api } from './api.ts';
+import type { Api } from './api.ts';
 
 /**
  * Over gRPC, Nacos takes "" for a namespace of its own. Over HTTP it reads "" as `public`, so no call can

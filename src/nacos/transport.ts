@@ -1,6 +1,6 @@
 import { lookup } from 'node:dns/promises';
-import * as v from 'valibot';
 import { Pool, type Dispatcher } from 'undici';
+import * as v from 'valibot';
 import { canonicalIp, isIpv6 } from '../address.ts';
 import { exchange, ExchangeError, parseJson, type Reply } from '../http.ts';
 import { RegistryError } from '../model/ports.ts';

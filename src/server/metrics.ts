@@ -1,10 +1,10 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { Sidecar } from '../sidecar/sidecar.ts';
 import { longestHoldMs } from '../model/grace-period.ts';
-import { expectedVerdict } from '../sidecar/forecast.ts';
-import { PUBLIC_STATES, REASONS } from '../sidecar/state.ts';
 import { ACCESS_PROBLEMS, type RegistryError } from '../model/ports.ts';
+import { expectedVerdict } from '../sidecar/forecast.ts';
 import { OUTCOMES, type Report } from '../sidecar/report.ts';
+import type { Sidecar } from '../sidecar/sidecar.ts';
+import { PUBLIC_STATES, REASONS } from '../sidecar/state.ts';
 
 const PHASES = ['withdraw', 'hold', 'signal'] as const;
 

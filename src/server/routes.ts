@@ -1,11 +1,11 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import * as v from 'valibot';
+import manifest from '../../package.json' with { type: 'json' };
 import { parseJson } from '../http.ts';
-import type { Sidecar } from '../sidecar/sidecar.ts';
 import type { AppReport } from '../model/app-report.ts';
 import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
-import manifest from '../../package.json' with { type: 'json' };
 import { forecast, type Forecast } from '../sidecar/forecast.ts';
+import type { Sidecar } from '../sidecar/sidecar.ts';
 import type { PublicState } from '../sidecar/state.ts';
 import type { Metrics } from './metrics.ts';
 import { ASKER_HEADER, LOOP_DETECTED, PollerListBody } from './neighbours.ts';

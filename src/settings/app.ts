@@ -1,10 +1,10 @@
 import type { Socket } from 'node:net';
-import { callTo, onlineCallFor, prepareCall } from '../app/calls.ts';
 import { hostPort } from '../address.ts';
+import { callTo, onlineCallFor, prepareCall } from '../app/calls.ts';
 import { portOf, prepareProbe } from '../app/probe.ts';
 import { signalApp } from '../app/processes.ts';
-import { UsageError } from './parse.ts';
 import type { App, Policy, Probing } from '../model/ports.ts';
+import { UsageError } from './parse.ts';
 import { flagOf, type Settings } from './settings.ts';
 
 const NEEDS = {

@@ -1,10 +1,10 @@
 import { isIpv6 } from '../address.ts';
 import { systemClock } from '../clock.ts';
+import type { RegistryError } from '../model/ports.ts';
 import type { Credentials } from '../nacos/auth.ts';
 import { Cluster, type Target } from '../nacos/cluster.ts';
 import type { Scope } from '../nacos/scope.ts';
 import { UsageError } from './parse.ts';
-import type { RegistryError } from '../model/ports.ts';
 import { readText, secretOf } from './secrets.ts';
 import { flagOf, variableOf, type Settings } from './settings.ts';
 

@@ -1,9 +1,9 @@
+import { constants } from 'node:os';
 import parseDuration from 'parse-duration';
 import * as v from 'valibot';
-import { constants } from 'node:os';
 import { canonicalHost, canonicalIp, parseRange, type Alias, type Range } from '../address.ts';
-import type { Probe } from '../model/probes.ts';
 import { MAX_DURATION_MS } from '../duration.ts';
+import type { Probe } from '../model/probes.ts';
 
 /** A mistake in what the user typed. Its message is one line that names the fix. */
 export class UsageError extends Error {}

@@ -1,6 +1,5 @@
 import { hostname, networkInterfaces } from 'node:os';
 import { canonicalIp, hostPort, isHostAddress } from '../address.ts';
-import { UsageError } from './parse.ts';
 import {
   DEFAULT_CACHE_MS,
   fittingGracePeriodMs,
@@ -9,6 +8,7 @@ import {
   type Timing,
 } from '../model/grace-period.ts';
 import type { Policy } from '../model/ports.ts';
+import { UsageError } from './parse.ts';
 import type { Settings } from './settings.ts';
 
 export function timingOf({ drainTime, minHold, quiet, callerCache, callerOnly }: Settings): Timing {

@@ -1,7 +1,6 @@
-import { WITHDRAWAL } from '../../manifest/workload/container-config.ts';
 import { hookOf } from '../../manifest/check/hook.ts';
 import { programOf, type Step } from '../../manifest/check/script.ts';
-import type { ContainerConfig } from '../../manifest/workload/container-config.ts';
+import { WITHDRAWAL, type ContainerConfig } from '../../manifest/workload/container-config.ts';
 
 const IDLE_PROGRAM = /^(sleep|echo|printf|exit|true|:|set|export|date|hostname|\[|test)$/;
 /** MSE's own recipe writes to /tmp/null. */

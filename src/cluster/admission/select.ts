@@ -3,8 +3,12 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { Refusal } from '../../manifest/errors.ts';
 import { RECORD_PATH } from '../../manifest/plan/record.ts';
 import { valueAt, withValue, type Fields } from '../../manifest/values.ts';
-import { appsOf, mayUseNacos, usesNacos } from '../../manifest/workload/container-config.ts';
-import type { ContainerConfig } from '../../manifest/workload/container-config.ts';
+import {
+  appsOf,
+  mayUseNacos,
+  usesNacos,
+  type ContainerConfig,
+} from '../../manifest/workload/container-config.ts';
 import { Surroundings } from '../../manifest/workload/environment.ts';
 import { findSidecar } from '../../manifest/workload/sidecar.ts';
 import { asWorkload, type PlacedContainer, type Workload } from '../../manifest/workload/workload.ts';

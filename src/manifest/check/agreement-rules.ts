@@ -6,8 +6,7 @@ import { probesOf } from '../workload/probes.ts';
 import { attachedStarterOf } from '../workload/shared-dir.ts';
 import { shutdownWaitsOf } from '../workload/spring.ts';
 import type { Fault, Subject } from './finding.ts';
-import { valueIfValid } from './written-settings.ts';
-import type { WrittenSettings } from './written-settings.ts';
+import { valueIfValid, type WrittenSettings } from './written-settings.ts';
 
 export function* budgetFaults(app: Subject, settings: WrittenSettings): Generator<Fault> {
   const { gracePeriod, drainTime } = settings.values;

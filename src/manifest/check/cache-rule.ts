@@ -1,6 +1,5 @@
 import { seconds } from '../../duration.ts';
-import { findProperty } from '../workload/properties.ts';
-import type { Property } from '../workload/properties.ts';
+import { findProperty, type Property } from '../workload/properties.ts';
 import { attachedStarterOf } from '../workload/shared-dir.ts';
 import { cachePropertiesOf, millisOf, SHORT_CACHE_MS } from '../workload/spring.ts';
 import type { Fault, Subject } from './finding.ts';

@@ -1,3 +1,7 @@
+import { UsageError } from '../../settings/parse.ts';
+import { UnreadableInput } from '../errors.ts';
+import { readInput, type Input } from '../input.ts';
+import { likeliestOf, unmatched, whyLeftOut, type Names } from '../plan/select.ts';
 import {
   appsOf,
   configOf,
@@ -5,20 +9,13 @@ import {
   mayAllUseNacos,
   registersNothing,
   usesNacos,
+  type ContainerConfig,
 } from '../workload/container-config.ts';
-import type { ContainerConfig } from '../workload/container-config.ts';
-import { UnreadableInput } from '../errors.ts';
-import { readInput } from '../input.ts';
-import type { Input } from '../input.ts';
-import { likeliestOf, unmatched, whyLeftOut } from '../plan/select.ts';
-import type { Names } from '../plan/select.ts';
-import { UsageError } from '../../settings/parse.ts';
 import { runsHelper } from '../workload/shared-dir.ts';
 import { findSidecar } from '../workload/sidecar.ts';
-import type { Source } from '../yaml/source.ts';
 import { containersOf } from '../workload/workload.ts';
-import { lineOf, messageAbout, titleOf } from '../yaml/resources.ts';
-import type { WrittenWorkload } from '../yaml/resources.ts';
+import { lineOf, messageAbout, titleOf, type WrittenWorkload } from '../yaml/resources.ts';
+import type { Source } from '../yaml/source.ts';
 import { addressFaults } from './address-rules.ts';
 import { budgetFaults, probeFaults, targetFaults } from './agreement-rules.ts';
 import { availabilityFaults } from './availability-rules.ts';

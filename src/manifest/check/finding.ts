@@ -1,5 +1,5 @@
-import type { ContainerConfig } from '../workload/container-config.ts';
 import type { Path } from '../values.ts';
+import type { ContainerConfig } from '../workload/container-config.ts';
 import type { WrittenWorkload } from '../yaml/resources.ts';
 
 /** Users' scripts and `--ignore` lists depend on these names. docs/check.md explains each. */

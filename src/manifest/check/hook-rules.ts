@@ -3,10 +3,8 @@ import { seconds } from '../../duration.ts';
 import { DEFAULT_CACHE_MS, GRPC_DELIVERY_MS } from '../../model/grace-period.ts';
 import { equivalentOf } from '../workload/container-config.ts';
 import { findProperty } from '../workload/properties.ts';
-import { hookPathOf } from './finding.ts';
-import type { Fault, Rule, Subject } from './finding.ts';
-import { hookOf, sleepOf } from './hook.ts';
-import type { Call, Hook } from './hook.ts';
+import { hookPathOf, type Fault, type Rule, type Subject } from './finding.ts';
+import { hookOf, sleepOf, type Call, type Hook } from './hook.ts';
 import { programOf } from './script.ts';
 
 const REPLACE = 'run nacos-prestop inject --replace-hook';

@@ -2,8 +2,7 @@
 import parseDuration from 'parse-duration';
 import type { ContainerConfig } from '../workload/container-config.ts';
 import type { Handler } from '../workload/pod-template.ts';
-import { programOf, scriptOf } from './script.ts';
-import type { Script, Step } from './script.ts';
+import { programOf, scriptOf, type Script, type Step } from './script.ts';
 
 export interface Call {
   readonly step: Step;

@@ -2,8 +2,7 @@
 import { inRanges } from '../../address.ts';
 import type { Surroundings } from '../workload/environment.ts';
 import type { Workload } from '../workload/workload.ts';
-import { hookPathOf } from './finding.ts';
-import type { Fault, Subject } from './finding.ts';
+import { hookPathOf, type Fault, type Subject } from './finding.ts';
 import { markOf } from './neighbour-rules.ts';
 import type { WrittenSettings } from './written-settings.ts';
 

@@ -1,15 +1,13 @@
 /** Mistakes that spoil any pod's shutdown, whether or not it uses Nacos. */
 import { seconds } from '../../duration.ts';
+import { isFields, valueAt, type Path } from '../values.ts';
 import { gracePeriodOf } from '../workload/pod-template.ts';
 import { HOST_NETWORK_HOOK_HOST } from '../workload/sidecar.ts';
 import { shutdownWaitsOf } from '../workload/spring.ts';
-import { locate, pairsNamed } from '../yaml/documents.ts';
-import { isFields, valueAt } from '../values.ts';
-import type { Path } from '../values.ts';
 import { containersOf } from '../workload/workload.ts';
+import { locate, pairsNamed } from '../yaml/documents.ts';
 import type { WrittenWorkload } from '../yaml/resources.ts';
-import { hookPathOf } from './finding.ts';
-import type { Fault, Subject } from './finding.ts';
+import { hookPathOf, type Fault, type Subject } from './finding.ts';
 import type { Hook } from './hook.ts';
 import { programOf, scriptOf } from './script.ts';
 

@@ -1,7 +1,6 @@
 /** Just enough of the shell to see what a hook runs, and in which order. */
 import { basename } from 'node:path/posix';
-import { parse } from 'shell-quote';
-import type { ParseEntry } from 'shell-quote';
+import { parse, type ParseEntry } from 'shell-quote';
 import type { Environment } from '../workload/environment.ts';
 
 export interface Step {

@@ -1,10 +1,9 @@
 /** Whether the app's hook will reach the sidecar. */
+import type { Path } from '../values.ts';
 import type { Handler } from '../workload/pod-template.ts';
 import { runsHelper } from '../workload/shared-dir.ts';
 import { HOOK_PATH, kubeletCanReach } from '../workload/sidecar.ts';
-import type { Path } from '../values.ts';
-import { hookPathOf } from './finding.ts';
-import type { Fault, Subject } from './finding.ts';
+import { hookPathOf, type Fault, type Subject } from './finding.ts';
 import type { WrittenSettings } from './written-settings.ts';
 
 export function callsSidecar({ container }: Subject): boolean {

@@ -1,8 +1,14 @@
 import { UsageError } from '../../settings/parse.ts';
-import { flagOf, readSettings, SETTING_NAMES, variableOf } from '../../settings/settings.ts';
-import type { SettingName, Settings } from '../../settings/settings.ts';
-import { expand } from '../workload/environment.ts';
+import {
+  flagOf,
+  readSettings,
+  SETTING_NAMES,
+  variableOf,
+  type SettingName,
+  type Settings,
+} from '../../settings/settings.ts';
 import type { Path } from '../values.ts';
+import { expand } from '../workload/environment.ts';
 import type { Fault, Subject } from './finding.ts';
 
 interface Written {

@@ -1,12 +1,9 @@
 /** What inject changes in a workload, and the way back, on plain values. */
+import { isEmpty, isNamed, listAt, valueAt, withValue, type Fields, type Path } from '../values.ts';
 import { FILL_NAME, HELPER, SHARED_MOUNT, SHARED_VOLUME } from '../workload/shared-dir.ts';
 import { HOOK_PATH, SIDECAR_NAME } from '../workload/sidecar.ts';
-import { isEmpty, isNamed, listAt, valueAt, withValue } from '../values.ts';
-import type { Fields, Path } from '../values.ts';
-import { withoutStarter, withStarter } from './java-options.ts';
-import type { StarterOption } from './java-options.ts';
-import { RECORD_PATH } from './record.ts';
-import type { InjectionRecord } from './record.ts';
+import { withoutStarter, withStarter, type StarterOption } from './java-options.ts';
+import { RECORD_PATH, type InjectionRecord } from './record.ts';
 
 export interface Changes {
   readonly appPath: Path;

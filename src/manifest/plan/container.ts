@@ -1,10 +1,9 @@
 /** What the sidecar's container takes from the pod around it, and from its own earlier self. */
 import { flagOf } from '../../settings/settings.ts';
-import type { ContainerConfig } from '../workload/container-config.ts';
 import { Refusal } from '../errors.ts';
+import { isFields, isNamed, listAt, valueAt, type Fields } from '../values.ts';
+import type { ContainerConfig } from '../workload/container-config.ts';
 import { SHARED_MOUNT } from '../workload/shared-dir.ts';
-import { isFields, isNamed, listAt, valueAt } from '../values.ts';
-import type { Fields } from '../values.ts';
 import type { Workload } from '../workload/workload.ts';
 import type { Earlier } from './earlier.ts';
 import type { SidecarSettings } from './sidecar-settings.ts';

@@ -1,11 +1,13 @@
 /** Decides what one workload gets. */
 import type { Endpoint } from '../../settings/parse.ts';
 import { SETTING_NAMES, variableOf } from '../../settings/settings.ts';
-import { loopbackWarningFor, registersNothing } from '../workload/container-config.ts';
-import type { ContainerConfig } from '../workload/container-config.ts';
 import { Refusal } from '../errors.ts';
-import { gracePeriodOf } from '../workload/pod-template.ts';
-import type { Variable } from '../workload/pod-template.ts';
+import type { Fields } from '../values.ts';
+import { loopbackWarningFor, registersNothing, type ContainerConfig } from '../workload/container-config.ts';
+import { gracePeriodOf, type Variable } from '../workload/pod-template.ts';
+import { probesOf } from '../workload/probes.ts';
+import { readinessSettingsOf } from '../workload/readiness.ts';
+import { HELPER, SHARED_MOUNT } from '../workload/shared-dir.ts';
 import {
   DEFAULT_IMAGE,
   fillContainer,
@@ -14,14 +16,9 @@ import {
   httpGet,
   kubeletCanReach,
   sidecarContainer,
+  type HookKind,
 } from '../workload/sidecar.ts';
-import type { HookKind } from '../workload/sidecar.ts';
-import { probesOf } from '../workload/probes.ts';
-import { readinessSettingsOf } from '../workload/readiness.ts';
-import { HELPER, SHARED_MOUNT } from '../workload/shared-dir.ts';
-import type { Fields } from '../values.ts';
-import { containersOf } from '../workload/workload.ts';
-import type { Workload } from '../workload/workload.ts';
+import { containersOf, type Workload } from '../workload/workload.ts';
 import type { Changes } from './changes.ts';
 import { chooseUser, mountsFor, withUsersEdits } from './container.ts';
 import { planDrain } from './drain.ts';

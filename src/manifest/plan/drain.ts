@@ -1,7 +1,7 @@
 /** The variables that --spring adds to the app. */
 import { seconds } from '../../duration.ts';
-import type { ContainerConfig } from '../workload/container-config.ts';
 import { Refusal } from '../errors.ts';
+import type { ContainerConfig } from '../workload/container-config.ts';
 import { findProperty } from '../workload/properties.ts';
 import { SHUTDOWN_SWITCHES, shutdownWaitsOf, WAIT_SHARES } from '../workload/spring.ts';
 import type { SidecarSettings } from './sidecar-settings.ts';

@@ -1,13 +1,11 @@
 import { Refusal } from '../errors.ts';
-import { gracePeriodOf } from '../workload/pod-template.ts';
-import { findSidecar, SIDECAR_NAME } from '../workload/sidecar.ts';
-import { FILL_NAME } from '../workload/shared-dir.ts';
 import { isFields, isNamed, listAt, valueAt } from '../values.ts';
-import { asWorkload } from '../workload/workload.ts';
-import type { PlacedContainer, Workload } from '../workload/workload.ts';
+import { gracePeriodOf } from '../workload/pod-template.ts';
+import { FILL_NAME } from '../workload/shared-dir.ts';
+import { findSidecar, SIDECAR_NAME } from '../workload/sidecar.ts';
+import { asWorkload, type PlacedContainer, type Workload } from '../workload/workload.ts';
 import { undoChanges } from './changes.ts';
-import { readRecord } from './record.ts';
-import type { InjectionRecord } from './record.ts';
+import { readRecord, type InjectionRecord } from './record.ts';
 
 /** What an earlier run left, so that a later one changes only what it is told to. */
 export interface Earlier {

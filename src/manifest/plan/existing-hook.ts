@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ContainerConfig } from '../workload/container-config.ts';
 import { Refusal } from '../errors.ts';
-import type { Handler } from '../workload/pod-template.ts';
-import { redact } from './redact.ts';
 import { isEmpty, valueAt } from '../values.ts';
+import type { ContainerConfig } from '../workload/container-config.ts';
+import type { Handler } from '../workload/pod-template.ts';
 import type { Workload } from '../workload/workload.ts';
 import type { Earlier } from './earlier.ts';
+import { redact } from './redact.ts';
 
 /** Leave to replace a hook holds for that hook only, not for one written since. */
 export function refuseToDropHook(

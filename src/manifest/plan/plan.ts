@@ -1,19 +1,14 @@
 /** The planner: a workload in, the changed workload out. It knows nothing of text, files or HTTP. */
 import { withValue } from '../values.ts';
 import type { Surroundings } from '../workload/environment.ts';
-import { findSidecar } from '../workload/sidecar.ts';
-import type { HookKind } from '../workload/sidecar.ts';
+import { findSidecar, type HookKind } from '../workload/sidecar.ts';
 import type { Workload } from '../workload/workload.ts';
 import { applyChanges, undoChanges } from './changes.ts';
-import { decide } from './decide.ts';
-import type { Decisions } from './decide.ts';
-import { earlierRunIn, withoutInjection } from './earlier.ts';
-import type { Earlier } from './earlier.ts';
+import { decide, type Decisions } from './decide.ts';
+import { earlierRunIn, withoutInjection, type Earlier } from './earlier.ts';
 import type { InjectOptions } from './options.ts';
-import { LATEST_VERSION, readRecord, RECORD_PATH, writeRecord } from './record.ts';
-import type { InjectionRecord } from './record.ts';
-import { selectApp } from './select.ts';
-import type { Wanted } from './select.ts';
+import { LATEST_VERSION, readRecord, RECORD_PATH, writeRecord, type InjectionRecord } from './record.ts';
+import { selectApp, type Wanted } from './select.ts';
 
 export interface Injection {
   /** The workload as it was before any injection. */

@@ -4,8 +4,7 @@
  */
 import * as v from 'valibot';
 import { Refusal } from '../errors.ts';
-import { valueAt } from '../values.ts';
-import type { Path } from '../values.ts';
+import { valueAt, type Path } from '../values.ts';
 
 const ANNOTATION = 'nacos-prestop/injected';
 export const RECORD_PATH: Path = ['metadata', 'annotations', ANNOTATION];

@@ -1,10 +1,14 @@
-import { appsOf, configOf, mayAllUseNacos, usesNacos } from '../workload/container-config.ts';
-import type { ContainerConfig } from '../workload/container-config.ts';
-import type { Surroundings } from '../workload/environment.ts';
 import { Refusal } from '../errors.ts';
+import {
+  appsOf,
+  configOf,
+  mayAllUseNacos,
+  usesNacos,
+  type ContainerConfig,
+} from '../workload/container-config.ts';
+import type { Surroundings } from '../workload/environment.ts';
 import { isInfrastructure, isNacosServer, mayBeInfrastructure } from '../workload/infrastructure.ts';
-import { containersOf } from '../workload/workload.ts';
-import type { Resource, Workload } from '../workload/workload.ts';
+import { containersOf, type Resource, type Workload } from '../workload/workload.ts';
 
 export function isCalled({ kind, name }: Resource, wanted: string): boolean {
   return [name, `${kind}/${name}`].some((each) => each.toLowerCase() === wanted.toLowerCase());

@@ -1,6 +1,5 @@
 /** The sidecar's side of the shared folder. */
-import { variableOf } from '../../settings/settings.ts';
-import type { SettingName } from '../../settings/settings.ts';
+import { variableOf, type SettingName } from '../../settings/settings.ts';
 import { Refusal } from '../errors.ts';
 import type { ContainerConfig } from '../workload/container-config.ts';
 import type { Variable } from '../workload/pod-template.ts';

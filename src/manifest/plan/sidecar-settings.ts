@@ -1,10 +1,20 @@
 import { UsageError } from '../../settings/parse.ts';
-import { flagOf, readSettings, SETTING_NAMES, variableOf } from '../../settings/settings.ts';
-import type { SettingName, Settings } from '../../settings/settings.ts';
-import { equivalentOf, SHARED_SETTINGS } from '../workload/container-config.ts';
-import type { ContainerConfig, SharedSetting } from '../workload/container-config.ts';
-import { expand, referencesIn } from '../workload/environment.ts';
+import {
+  flagOf,
+  readSettings,
+  SETTING_NAMES,
+  variableOf,
+  type SettingName,
+  type Settings,
+} from '../../settings/settings.ts';
 import { Refusal } from '../errors.ts';
+import {
+  equivalentOf,
+  SHARED_SETTINGS,
+  type ContainerConfig,
+  type SharedSetting,
+} from '../workload/container-config.ts';
+import { expand, referencesIn } from '../workload/environment.ts';
 import type { Variable } from '../workload/pod-template.ts';
 import { CREDENTIALS } from '../workload/sidecar.ts';
 

@@ -1,6 +1,5 @@
 /** Whether a workload keeps an instance running while its pods are replaced. */
-import { valueAt } from '../values.ts';
-import type { Path } from '../values.ts';
+import { valueAt, type Path } from '../values.ts';
 import type { Workload } from './workload.ts';
 
 const SCALED_KINDS = [

@@ -1,11 +1,16 @@
 /** What a container's manifest says about its use of Nacos. */
-import { environmentOf, escapeReferences, expand, mountedFilesOf } from './environment.ts';
-import type { Surroundings, Environment, MountedFile } from './environment.ts';
+import {
+  environmentOf,
+  escapeReferences,
+  expand,
+  mountedFilesOf,
+  type Environment,
+  type MountedFile,
+  type Surroundings,
+} from './environment.ts';
 import { isCompanion, isInfrastructure, isNacosServer, mayBeInfrastructure } from './infrastructure.ts';
-import { findProperty, keyOf, propertiesOf } from './properties.ts';
-import type { Property } from './properties.ts';
-import { containersOf } from './workload.ts';
-import type { PlacedContainer, Workload } from './workload.ts';
+import { findProperty, keyOf, propertiesOf, type Property } from './properties.ts';
+import { containersOf, type PlacedContainer, type Workload } from './workload.ts';
 
 export interface ContainerConfig {
   readonly container: PlacedContainer;

@@ -1,7 +1,6 @@
+import { isFields, valueAt, type Fields, type Path } from '../values.ts';
 import type { Container, Variable } from './pod-template.ts';
 import { selects } from './selector.ts';
-import { isFields, valueAt } from '../values.ts';
-import type { Fields, Path } from '../values.ts';
 import type { PlacedContainer, Resource, Workload } from './workload.ts';
 
 /** The ConfigMaps, Secrets, Namespaces, disruption budgets and autoscalers that came with the input. */

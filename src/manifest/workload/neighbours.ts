@@ -1,7 +1,6 @@
 /** What the rest of the input says about a workload that shows no sign of Nacos itself. */
 import { listAt, valueAt } from '../values.ts';
-import { appsOf, mayAllUseNacos, usesNacos } from './container-config.ts';
-import type { ContainerConfig } from './container-config.ts';
+import { appsOf, mayAllUseNacos, usesNacos, type ContainerConfig } from './container-config.ts';
 import type { Surroundings } from './environment.ts';
 import { imageNameOf, isNacosServer } from './infrastructure.ts';
 import { findProperty } from './properties.ts';

@@ -1,7 +1,6 @@
 import type { Container, Handler } from './pod-template.ts';
 import { findSidecar } from './sidecar.ts';
-import { containersOf } from './workload.ts';
-import type { Workload } from './workload.ts';
+import { containersOf, type Workload } from './workload.ts';
 
 const DEFAULT_PERIOD_SECONDS = 10;
 const PROBE_FIELDS = ['startupProbe', 'readinessProbe', 'livenessProbe'] as const;

@@ -1,11 +1,9 @@
 /** The Spring and Dubbo properties that a manifest sets, by whichever of the usual routes. */
 import { UnreadableInput } from '../errors.ts';
-import { escapeReferences, expand } from './environment.ts';
-import type { Environment, MountedFile } from './environment.ts';
-import type { Variable } from './pod-template.ts';
+import { isFields, type Path } from '../values.ts';
 import { parseDocuments } from '../yaml/documents.ts';
-import { isFields } from '../values.ts';
-import type { Path } from '../values.ts';
+import { escapeReferences, expand, type Environment, type MountedFile } from './environment.ts';
+import type { Variable } from './pod-template.ts';
 import type { PlacedContainer } from './workload.ts';
 
 export interface Property {

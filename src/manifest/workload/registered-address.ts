@@ -1,8 +1,7 @@
 /** Where a manifest tells Spring Cloud or Dubbo to register, when that is not the pod's own address. */
 import type { ContainerConfig } from './container-config.ts';
 import type { Variable } from './pod-template.ts';
-import { findProperty, keyOf } from './properties.ts';
-import type { Property } from './properties.ts';
+import { findProperty, keyOf, type Property } from './properties.ts';
 import type { Workload } from './workload.ts';
 
 /** The pod's fields that an address can be built from, and the sidecar's variable for each. */

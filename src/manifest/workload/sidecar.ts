@@ -1,11 +1,10 @@
 /** The sidecar as it stands in a pod: what inject writes and check looks for. */
 import metadata from '../../../package.json' with { type: 'json' };
 import type { Endpoint } from '../../settings/parse.ts';
-import type { Variable } from './pod-template.ts';
 import type { Fields } from '../values.ts';
+import type { Variable } from './pod-template.ts';
 import { FILL_NAME } from './shared-dir.ts';
-import { containersOf } from './workload.ts';
-import type { PlacedContainer, Workload } from './workload.ts';
+import { containersOf, type PlacedContainer, type Workload } from './workload.ts';
 
 export const SIDECAR_NAME = 'nacos-prestop';
 export const DEFAULT_IMAGE = `${SIDECAR_NAME}:${metadata.version}`;

@@ -1,8 +1,7 @@
 /** Spring's shutdown waits and instance caches, as far as a manifest shows them. */
 import parseDuration from 'parse-duration';
 import type { ContainerConfig } from './container-config.ts';
-import { findProperty, keyOf } from './properties.ts';
-import type { Property } from './properties.ts';
+import { findProperty, keyOf, type Property } from './properties.ts';
 
 export const SHUTDOWN_SWITCHES: Readonly<Record<string, string>> = {
   SERVER_SHUTDOWN: 'graceful',

@@ -1,9 +1,7 @@
 import * as v from 'valibot';
 import { InvalidField, RENDER_FIRST } from '../errors.ts';
-import { PodTemplate } from './pod-template.ts';
-import type { Container } from './pod-template.ts';
-import { valueAt } from '../values.ts';
-import type { Fields, Path } from '../values.ts';
+import { valueAt, type Fields, type Path } from '../values.ts';
+import { PodTemplate, type Container } from './pod-template.ts';
 
 /** A Kubernetes object, as a plain value. */
 export interface Resource {

@@ -1,8 +1,20 @@
-import { Composer, isAlias, isMap, isScalar, isSeq, LineCounter, Parser } from 'yaml';
-import type { CST, Pair, ParsedNode, Tags, YAMLError, YAMLMap } from 'yaml';
+import {
+  Composer,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  Parser,
+  type CST,
+  type Pair,
+  type ParsedNode,
+  type Tags,
+  type YAMLError,
+  type YAMLMap,
+} from 'yaml';
 import { RENDER_FIRST, UnreadableInput } from '../errors.ts';
-import { isFields } from '../values.ts';
-import type { Fields, Path } from '../values.ts';
+import { isFields, type Fields, type Path } from '../values.ts';
 import { lenientLexer } from './lexer.ts';
 import { explain } from './syntax-error.ts';
 

@@ -4,8 +4,7 @@ import { chmod, chown, readdir, realpath, rename, rm, stat, writeFile } from 'no
 import { basename, dirname, join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { Refusal, UnreadableInput } from '../errors.ts';
-import { decodeSource } from './source.ts';
-import type { Source } from './source.ts';
+import { decodeSource, type Source } from './source.ts';
 
 export const STDIN = '-';
 const MAX_INPUT_MIB = 32;

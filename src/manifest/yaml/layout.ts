@@ -1,5 +1,4 @@
-import { isMap, isPair, isScalar, isSeq } from 'yaml';
-import type { ParsedNode } from 'yaml';
+import { isMap, isPair, isScalar, isSeq, type ParsedNode } from 'yaml';
 import type { ParsedPair } from './documents.ts';
 
 /** A map's pair or a list's item. */

@@ -1,11 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isMap, isNode, isPair, isSeq, visit } from 'yaml';
-import type { ParsedNode, YAMLMap, YAMLSeq } from 'yaml';
+import { isMap, isNode, isPair, isSeq, visit, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
 import { Refusal, UnreadableInput } from '../errors.ts';
-import { isEmpty, isFields } from '../values.ts';
-import type { Fields, Path } from '../values.ts';
-import { pairsNamed, parseDocuments } from './documents.ts';
-import type { Document } from './documents.ts';
+import { isEmpty, isFields, type Fields, type Path } from '../values.ts';
+import { pairsNamed, parseDocuments, type Document } from './documents.ts';
 import {
   columnOf,
   endOf,
@@ -14,10 +11,9 @@ import {
   previousLineEnd,
   startOf,
   withLineBreaksAt,
+  type Entry,
 } from './layout.ts';
-import type { Entry } from './layout.ts';
-import { renderAfterDash, renderAfterKey, renderFlow } from './render.ts';
-import type { Style } from './render.ts';
+import { renderAfterDash, renderAfterKey, renderFlow, type Style } from './render.ts';
 
 type Collection = YAMLMap.Parsed | YAMLSeq.Parsed;
 

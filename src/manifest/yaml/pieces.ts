@@ -1,8 +1,7 @@
 /** Cuts a text into pieces that are read one at a time. Syntax trees take some fifty times the room of their text. */
 import { UnreadableInput } from '../errors.ts';
 import { valueAt } from '../values.ts';
-import { parseDocuments, readerOf } from './documents.ts';
-import type { Document, Reader } from './documents.ts';
+import { parseDocuments, readerOf, type Document, type Reader } from './documents.ts';
 
 /** Where one of several JSON objects in a row begins, as `jq` prints them. */
 const NEXT_JSON_OBJECT = /(?=\{)(?<=\}[ \t]*(?:\r?\n)+)/g;

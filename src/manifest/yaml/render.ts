@@ -1,5 +1,4 @@
-import { isMap, isSeq, stringify } from 'yaml';
-import type { ParsedNode } from 'yaml';
+import { isMap, isSeq, stringify, type ParsedNode } from 'yaml';
 import { pairsNamed } from './documents.ts';
 import { indentBefore, startOf } from './layout.ts';
 

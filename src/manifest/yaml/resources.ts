@@ -1,13 +1,9 @@
 /** The Kubernetes objects in a text, and the line on which each of their fields stands. */
 import { InvalidField, UnreadableInput } from '../errors.ts';
-import { isFields } from '../values.ts';
-import type { Path } from '../values.ts';
-import { asWorkload } from '../workload/workload.ts';
-import type { Resource, Workload } from '../workload/workload.ts';
-import { locate } from './documents.ts';
-import type { Document } from './documents.ts';
-import { piecesOf } from './pieces.ts';
-import type { LineBudget } from './pieces.ts';
+import { isFields, type Path } from '../values.ts';
+import { asWorkload, type Resource, type Workload } from '../workload/workload.ts';
+import { locate, type Document } from './documents.ts';
+import { piecesOf, type LineBudget } from './pieces.ts';
 import type { Source } from './source.ts';
 
 /** A whole document, or an item of a List. */

@@ -1,16 +1,12 @@
 /** The text edits that carry out what the planner made of a workload. */
 import { isDeepStrictEqual } from 'node:util';
 import { Refusal, UnreadableInput } from '../errors.ts';
-import { withRecord } from '../plan/plan.ts';
-import type { Injection, Removal } from '../plan/plan.ts';
-import { isNamed, valueAt, withValue } from '../values.ts';
-import type { Path } from '../values.ts';
+import { withRecord, type Injection, type Removal } from '../plan/plan.ts';
+import { isNamed, valueAt, withValue, type Path } from '../values.ts';
 import { FILL_NAME, JAVA_OPTIONS, KEPT_JAVA_OPTIONS } from '../workload/shared-dir.ts';
 import { SIDECAR_NAME } from '../workload/sidecar.ts';
-import { locate, parseDocuments } from './documents.ts';
-import type { Document } from './documents.ts';
-import { applyEdits, Patch } from './patch.ts';
-import type { Edit, Spellings } from './patch.ts';
+import { locate, parseDocuments, type Document } from './documents.ts';
+import { applyEdits, Patch, type Edit, type Spellings } from './patch.ts';
 import { styleOf } from './render.ts';
 import type { WrittenWorkload } from './resources.ts';
 import type { Source } from './source.ts';
