@@ -5,9 +5,9 @@ import { keyOf } from '../cluster/pods.ts';
 import { slowCallersOf, type SlowCaller } from '../cluster/status/callers.ts';
 import { rowsOf, type Row } from '../cluster/status/rows.ts';
 import { survey } from '../cluster/status/survey.ts';
+import { groupBy } from '../collections.ts';
 import { seconds } from '../duration.ts';
 import { messageOf } from '../errors.ts';
-import { groupBy } from '../manifest/values.ts';
 import { duration, UsageError } from '../settings/parse.ts';
 import { printableLine, table } from './table.ts';
 

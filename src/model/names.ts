@@ -1,3 +1,4 @@
+import { groupBy } from '../collections.ts';
 import type { Batch, Registration, ServiceId } from './ports.ts';
 
 export const PUBLIC_NAMESPACE = 'public';
@@ -16,20 +17,10 @@ export function identify({ namespace, group, service, cluster, ip, port }: Regis
   return { namespace, group, service, cluster, ip, port };
 }
 
-export function uniqueBy<T>(items: Iterable<T>, key: (item: T) => string): T[] {
-  return [...new Map(Array.from(items, (item) => [key(item), item])).values()];
-}
-
 export function batchKey(registration: Registration): string {
   return `${serviceKey(registration)}/${registration.cluster}`;
 }
 
 export function toBatches(registrations: Iterable<Registration>): Batch[] {
-  const batches = new Map<string, [Registration, ...Registration[]]>();
-  for (const registration of registrations) {
-    const batch = batches.get(batchKey(registration));
-    if (batch) batch.push(registration);
-    else batches.set(batchKey(registration), [registration]);
-  }
-  return [...batches.values()];
+  return [...groupBy(registrations, batchKey).values()];
 }

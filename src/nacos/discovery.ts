@@ -1,5 +1,6 @@
 import { isIpv6, type Alias } from '../address.ts';
-import { identify, PUBLIC_NAMESPACE, registrationKey, uniqueBy } from '../model/names.ts';
+import { uniqueBy } from '../collections.ts';
+import { identify, PUBLIC_NAMESPACE, registrationKey } from '../model/names.ts';
 import type { Clock, Registration, ServiceId } from '../model/ports.ts';
 import type { Address, Api } from './api.ts';
 import { searchCatalog } from './catalog.ts';

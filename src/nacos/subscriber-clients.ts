@@ -1,4 +1,5 @@
 import { canonicalIp } from '../address.ts';
+import { groupBy } from '../collections.ts';
 import { PUBLIC_NAMESPACE } from '../model/names.ts';
 import type { ServiceId, Subscriber } from '../model/ports.ts';
 import { inParallel } from '../waiting.ts';
@@ -55,13 +56,4 @@ async function askNode(
     found.push(...(await clients.subscribed(service, address)));
   });
   return found;
-}
-
-function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
 }

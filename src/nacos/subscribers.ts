@@ -1,6 +1,6 @@
 import { canonicalIp } from '../address.ts';
+import { uniqueBy } from '../collections.ts';
 import { messageOf } from '../errors.ts';
-import { uniqueBy } from '../model/names.ts';
 import type { ServiceId, Subscriber, Subscribers } from '../model/ports.ts';
 import type { Api, Member } from './api.ts';
 import type { Cluster } from './cluster.ts';

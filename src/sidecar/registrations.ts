@@ -1,4 +1,5 @@
-import { registrationKey, serviceKey, uniqueBy } from '../model/names.ts';
+import { groupBy, uniqueBy } from '../collections.ts';
+import { registrationKey, serviceKey } from '../model/names.ts';
 import type { Instance, Registration, Registry, ServiceId, World } from '../model/ports.ts';
 import { isDubboOnly, portsInMetadata } from './metadata.ts';
 
@@ -164,23 +165,18 @@ export class Registrations {
 
   private get index(): Index {
     if (this.cached) return this.cached;
-    const byService = new Map<string, Registration[]>();
-    const byPort = new Map<number, Registration[]>();
-    for (const { registration } of this.entries.values()) {
-      append(byService, serviceKey(registration), registration);
-      for (const port of this.portsOf(registration)) append(byPort, port, registration);
-    }
     const all = Array.from(this.entries.values(), ({ registration }) => registration);
+    const byService = groupBy(all, serviceKey);
+    const byPort = new Map<number, Registration[]>();
+    for (const registration of all) {
+      for (const port of this.portsOf(registration)) {
+        if (!byPort.get(port)?.push(registration)) byPort.set(port, [registration]);
+      }
+    }
     const { appPorts } = this.world.policy;
     const calledPorts = new Set([...appPorts, ...byPort.keys()]);
     const ownPorts = new Set([...appPorts, ...all.flatMap((each) => this.localPorts(each))]);
     this.cached = { all, services: uniqueBy(all, serviceKey), byService, byPort, calledPorts, ownPorts };
     return this.cached;
   }
-}
-
-function append<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
-  const list = lists.get(key);
-  if (list) list.push(value);
-  else lists.set(key, [value]);
 }

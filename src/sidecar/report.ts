@@ -1,5 +1,6 @@
+import { uniqueBy } from '../collections.ts';
 import { seconds } from '../duration.ts';
-import { serviceKey, uniqueBy } from '../model/names.ts';
+import { serviceKey } from '../model/names.ts';
 import type { Registration } from '../model/ports.ts';
 import type { CallerHold } from './callers/release.ts';
 

@@ -1,6 +1,6 @@
 /** The callers that make others wait, by workload. Pure. */
 import type { V1Pod } from '@kubernetes/client-node';
-import { groupBy } from '../../manifest/values.ts';
+import { groupBy } from '../../collections.ts';
 import { keyOf, ownerOf } from '../pods.ts';
 import { protectionOf } from '../protection.ts';
 import type { Survey } from './survey.ts';
@@ -38,14 +38,14 @@ export function slowCallersOf({ answers, podAt, labelled }: Survey): SlowCaller[
     if (result === 'opted-out') return 'remove its opt-out and restart it, or add the starter to its build';
     return result === 'present' || result === 'not-needed' ? undefined : why;
   };
-  const callers = [...groupBy(waits, ({ caller }) => caller)].flatMap(([caller, [longest, ...rest]]) => {
-    if (!longest) return [];
+  const callers = [...groupBy(waits, ({ caller }) => caller)].map(([caller, own]) => {
+    const [longest] = own;
     // A pod waits for all of a caller's replicas at once.
-    const byProvider = [...groupBy([longest, ...rest], ({ provider }) => provider)];
+    const byProvider = [...groupBy(own, ({ provider }) => provider)];
     return {
       caller,
       holdMs: longest.holdMs,
-      totalMs: byProvider.reduce((sum, [, [wait]]) => sum + (wait?.holdMs ?? 0), 0),
+      totalMs: byProvider.reduce((sum, [, [wait]]) => sum + wait.holdMs, 0),
       holds: [...new Set(byProvider.map(([provider]) => keyOf(ownerOf(provider))))].sort(),
       reason: longest.reason,
       fix: fixFor(longest.pod, longest.agent) ?? longest.advice,

@@ -1,6 +1,6 @@
 /** One row for each workload. Pure. */
 import type { V1Pod } from '@kubernetes/client-node';
-import { groupBy } from '../../manifest/values.ts';
+import { groupBy } from '../../collections.ts';
 import { appsOf, registersNothing, usesNacos } from '../../manifest/workload/container-config.ts';
 import { NO_SURROUNDINGS, readableWorkloadOf, sidecarOf } from '../admission/select.ts';
 import { isReady, keyOf, ownerOf, type Owner } from '../pods.ts';
@@ -108,7 +108,7 @@ function rowOf(
           ]
         : []),
       ...troubles.map(([trouble, [first, ...more]]) => {
-        return `no plan from ${first?.name}${more.length > 0 ? ` and ${more.length} more` : ''}: ${trouble}`;
+        return `no plan from ${first.name}${more.length > 0 ? ` and ${more.length} more` : ''}: ${trouble}`;
       }),
     ],
   };

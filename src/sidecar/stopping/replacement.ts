@@ -1,5 +1,6 @@
+import { uniqueBy } from '../../collections.ts';
 import { longestHoldMs } from '../../model/grace-period.ts';
-import { serviceKey, toBatches, uniqueBy } from '../../model/names.ts';
+import { serviceKey, toBatches } from '../../model/names.ts';
 import type { SiblingState } from '../../model/ports.ts';
 import { within } from '../../waiting.ts';
 import { findCover, MAX_SERVICES, type CountsOn } from '../cover.ts';
