@@ -71,11 +71,3 @@ async function read(url: URL, options: Exchange, signal: AbortSignal): Promise<R
   }
   return { status: response.statusCode, text: Buffer.concat(chunks).toString() };
 }
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import { check, type Audit } from '../manifest/check/check.ts';
 import { RULES } from '../manifest/check/finding.ts';
-import { printable } from '../manifest/plan/redact.ts';
-import { counted } from '../manifest/values.ts';
 import { oneOf } from '../settings/parse.ts';
+import { counted, printable } from '../text.ts';
 import { addToList, manifestCommand, namesFrom, type NameFlags } from './manifest-command.ts';
 
 const EXIT_FINDINGS = 1;

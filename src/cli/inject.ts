@@ -1,7 +1,6 @@
 import { Option, type Command } from 'commander';
 import { inject, type InjectResult } from '../manifest/inject.ts';
 import type { InjectOptions } from '../manifest/plan/options.ts';
-import { printable } from '../manifest/plan/redact.ts';
 import { escapeReferences } from '../manifest/workload/environment.ts';
 import type { Variable } from '../manifest/workload/pod-template.ts';
 import { DEFAULT_IMAGE } from '../manifest/workload/sidecar.ts';
@@ -18,6 +17,7 @@ import {
   type Flags,
   type SettingName,
 } from '../settings/settings.ts';
+import { printable } from '../text.ts';
 import { addToList, manifestCommand, namesFrom, type NameFlags } from './manifest-command.ts';
 
 export type InjectFlags = Flags &

@@ -1,11 +1,11 @@
 import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { Refusal, UnreadableInput } from '../manifest/errors.ts';
-import { printable } from '../manifest/plan/redact.ts';
 import type { Names } from '../manifest/plan/select.ts';
 import { readSources, STDIN } from '../manifest/yaml/files.ts';
 import type { Source } from '../manifest/yaml/source.ts';
 import { listOf, text, UsageError } from '../settings/parse.ts';
+import { printable } from '../text.ts';
 
 const EXIT_REFUSED = 1;
 const EXIT_UNREADABLE = 2;

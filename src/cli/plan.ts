@@ -2,8 +2,9 @@ import type { Command } from 'commander';
 import { hostPort } from '../address.ts';
 import { seconds } from '../duration.ts';
 import type { Plan } from '../server/routes.ts';
+import { printableLine } from '../text.ts';
 import { askSidecar, clientCommand, type ClientFlags } from './sidecar-client.ts';
-import { printableLine, table } from './table.ts';
+import { table } from './table.ts';
 
 export function command(): Command {
   return clientCommand('plan', 'show what a shutdown would do now, changing nothing').action(

@@ -3,12 +3,13 @@ import { Agent } from 'undici';
 import { hostPort, localHostOf } from '../address.ts';
 import { MAX_DURATION_MS } from '../duration.ts';
 import { messageOf } from '../errors.ts';
-import { exchange, parseJson } from '../http.ts';
+import { exchange } from '../http.ts';
+import { parseJson } from '../json.ts';
 import { UsageError } from '../settings/parse.ts';
 import { secretOf } from '../settings/secrets.ts';
 import { optionFor, readSettings, type Flags } from '../settings/settings.ts';
 import { summarize, type Report } from '../sidecar/report.ts';
-import { printableLine } from './table.ts';
+import { printableLine } from '../text.ts';
 
 const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 

@@ -9,7 +9,8 @@ import { groupBy } from '../collections.ts';
 import { seconds } from '../duration.ts';
 import { messageOf } from '../errors.ts';
 import { duration, UsageError } from '../settings/parse.ts';
-import { printableLine, table } from './table.ts';
+import { printableLine } from '../text.ts';
+import { table } from './table.ts';
 
 const EXIT_LOSES = 1;
 const EXIT_UNKNOWN = 3;

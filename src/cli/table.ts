@@ -1,9 +1,5 @@
 import Table from 'cli-table3';
-
-/** Names come from Nacos, where anyone may have put terminal escapes in them. */
-export function printableLine(text: string): string {
-  return text.replace(/\p{Cc}/gu, ' ');
-}
+import { printableLine } from '../text.ts';
 
 export function table(head: string[], rows: readonly (readonly string[])[]): string {
   const result = new Table({ head, style: { head: [], border: [], compact: true } });

@@ -5,7 +5,7 @@ import { tidy } from '../cluster/admission/annotations.ts';
 import { Api } from '../cluster/api.ts';
 import { loadKubeconfig } from '../cluster/kubeconfig.ts';
 import { Webhook } from '../cluster/webhook.ts';
-import { parseJson } from '../http.ts';
+import { parseJson } from '../json.ts';
 import { isFields } from '../manifest/values.ts';
 import { endpoint, UsageError, type Endpoint } from '../settings/parse.ts';
 import { optionFor, readSettings } from '../settings/settings.ts';

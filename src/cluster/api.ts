@@ -3,7 +3,7 @@ import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest, type RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { messageOf } from '../errors.ts';
-import { parseJson } from '../http.ts';
+import { parseJson } from '../json.ts';
 import { valueAt } from '../manifest/values.ts';
 
 const TIMEOUT_MS = 30_000;

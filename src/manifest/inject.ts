@@ -1,13 +1,13 @@
 /** The `inject` command's end of the planner: texts in, texts out. */
 import { groupBy } from '../collections.ts';
 import { variableOf } from '../settings/settings.ts';
+import { counted } from '../text.ts';
 import { Refusal } from './errors.ts';
 import { readInput, type Input } from './input.ts';
 import type { Decisions } from './plan/decide.ts';
 import type { InjectOptions } from './plan/options.ts';
 import { planInjection, planRemoval } from './plan/plan.ts';
 import { unmatched, whyLeftOut } from './plan/select.ts';
-import { counted } from './values.ts';
 import { appsOf, mayAllUseNacos } from './workload/container-config.ts';
 import { DEFAULT_IMAGE, findSidecar } from './workload/sidecar.ts';
 import { UNSUPPORTED } from './workload/workload.ts';

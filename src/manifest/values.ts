@@ -34,7 +34,3 @@ export function withValue(root: unknown, [step, ...rest]: Path, value: unknown):
   if (child === undefined) delete fields[step];
   return fields;
 }
-
-export function counted(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? '' : 's'}`;
-}

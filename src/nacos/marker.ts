@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { parseJson } from '../http.ts';
+import { parseJson } from '../json.ts';
 import type { Instance, Stamp } from '../model/ports.ts';
 
 /** The metadata key that says "a sidecar disabled this instance". Its value is stored: see docs/nacos.md. */

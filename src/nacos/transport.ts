@@ -2,7 +2,8 @@ import { lookup } from 'node:dns/promises';
 import { Pool, type Dispatcher } from 'undici';
 import * as v from 'valibot';
 import { canonicalIp, isIpv6 } from '../address.ts';
-import { exchange, ExchangeError, parseJson, type Reply } from '../http.ts';
+import { exchange, ExchangeError, type Reply } from '../http.ts';
+import { parseJson } from '../json.ts';
 import { RegistryError } from '../model/ports.ts';
 
 const TIMEOUT_MS = 5_000;

@@ -2,7 +2,8 @@ import { Client } from 'undici';
 import * as v from 'valibot';
 import { canonicalIp, hostPort, isHostAddress, LOOPBACK } from '../address.ts';
 import { MAX_DURATION_MS } from '../duration.ts';
-import { exchange, ExchangeError, parseJson, type Reply } from '../http.ts';
+import { exchange, ExchangeError, type Reply } from '../http.ts';
+import { parseJson } from '../json.ts';
 import type { Declaration, Neighbours, PollerList, SiblingState } from '../model/ports.ts';
 
 const TIMEOUT_MS = 500;

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import * as v from 'valibot';
 import manifest from '../../package.json' with { type: 'json' };
-import { parseJson } from '../http.ts';
+import { parseJson } from '../json.ts';
 import type { AppReport } from '../model/app-report.ts';
 import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
 import { forecast, type Forecast } from '../sidecar/forecast.ts';

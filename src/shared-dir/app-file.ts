@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
 import { canonicalIp } from '../address.ts';
-import { parseJson } from '../http.ts';
+import { parseJson } from '../json.ts';
 import type { AppRegistry, AppReport } from '../model/app-report.ts';
 import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
 import type { Log } from '../model/ports.ts';

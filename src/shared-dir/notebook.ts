@@ -1,7 +1,7 @@
 import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
-import { parseJson } from '../http.ts';
+import { parseJson } from '../json.ts';
 import type { Log, Notebook, Notes } from '../model/ports.ts';
 
 /** Kubernetes keeps it for as long as the pod lives, and it is writable under a read-only root. */

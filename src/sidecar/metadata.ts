@@ -1,6 +1,6 @@
 /** What an instance's metadata says about how it is called. */
 import * as v from 'valibot';
-import { parseJson } from '../http.ts';
+import { parseJson } from '../json.ts';
 import type { Instance } from '../model/ports.ts';
 
 const Endpoints = v.array(v.object({ port: v.optional(v.number()), protocol: v.string() }));

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import type { CoreV1Event, KubernetesObject, V1ObjectReference, V1Pod } from '@kubernetes/client-node';
 import * as v from 'valibot';
 import { groupBy } from '../../collections.ts';
-import { parseJson } from '../../http.ts';
+import { parseJson } from '../../json.ts';
 import { allowing, pathOf, type Api } from '../api.ts';
 import { controllerOf, keyOf, ownerOf, type Owner } from '../pods.ts';
 import type { Protection } from '../protection.ts';

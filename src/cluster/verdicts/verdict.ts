@@ -1,9 +1,9 @@
 /** How a pod's stop went, from its last status. */
 import type { V1ContainerStateTerminated as Ending, V1Pod } from '@kubernetes/client-node';
 import * as v from 'valibot';
-import { parseJson } from '../../http.ts';
-import { printable } from '../../manifest/plan/redact.ts';
+import { parseJson } from '../../json.ts';
 import { OUTCOMES } from '../../sidecar/report.ts';
+import { printable } from '../../text.ts';
 import { containerStatusesOf } from '../pods.ts';
 
 export const VERDICTS = [...OUTCOMES, 'killed', 'no-report'] as const;

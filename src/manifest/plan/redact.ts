@@ -1,3 +1,4 @@
+import { printable } from '../../text.ts';
 import type { ContainerConfig } from '../workload/container-config.ts';
 
 const SECRET_NAME = String.raw`(?:pass(?:word|wd)?|pwd|secret|token|key|credentials?|signature)`;
@@ -17,8 +18,4 @@ export function redact(text: string, app: ContainerConfig): string {
     text,
   );
   return printable(SECRET_PLACES.reduce((rest, place) => rest.replace(place, '$1***'), withoutKnown));
-}
-
-export function printable(text: string): string {
-  return text.replace(/(?![\n\t])\p{Cc}/gu, '?');
 }
