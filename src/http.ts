@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import type { Dispatcher } from 'undici';
 
 export interface Exchange {
@@ -62,12 +63,28 @@ async function read(url: URL, options: Exchange, signal: AbortSignal): Promise<R
     reset,
     signal,
   });
+  const text = await readAtMost(response.body, maxBytes);
+  if (text === undefined) throw new ExchangeError('too-large', `a reply of more than ${maxBytes} bytes`);
+  return { status: response.statusCode, text };
+}
+
+/** Undefined if the body is larger. The connection then stays open, for a refusal to be sent. */
+export async function readBody(message: IncomingMessage, maxBytes: number): Promise<string | undefined> {
+  if (announcesMoreThan(message, maxBytes)) return undefined;
+  return readAtMost(message.iterator({ destroyOnReturn: false }), maxBytes);
+}
+
+export function announcesMoreThan({ headers }: IncomingMessage, maxBytes: number): boolean {
+  return Number(headers['content-length']) > maxBytes;
+}
+
+async function readAtMost(stream: AsyncIterable<Buffer>, maxBytes: number): Promise<string | undefined> {
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of response.body as AsyncIterable<Buffer>) {
+  for await (const chunk of stream) {
     size += chunk.length;
-    if (size > maxBytes) throw new ExchangeError('too-large', `a reply of more than ${maxBytes} bytes`);
+    if (size > maxBytes) return undefined;
     chunks.push(chunk);
   }
-  return { status: response.statusCode, text: Buffer.concat(chunks).toString() };
+  return Buffer.concat(chunks).toString();
 }

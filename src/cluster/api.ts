@@ -3,6 +3,7 @@ import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest, type RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { messageOf } from '../errors.ts';
+import { readBody } from '../http.ts';
 import { parseJson } from '../json.ts';
 import { valueAt } from '../manifest/values.ts';
 
@@ -111,7 +112,7 @@ export class Api {
     // A later error also ends the response.
     request.on('error', () => {}).end(body && JSON.stringify(body));
     const [response] = (await once(request, 'response')) as [IncomingMessage];
-    const text = await readAtMost(response, maxBytes);
+    const text = await readBody(response, maxBytes);
     if (text !== undefined) return { status: response.statusCode ?? 0, text };
     response.destroy();
     throw new Error(`an answer of more than ${maxBytes} bytes`);
@@ -133,17 +134,4 @@ export class Api {
 interface Page<T> {
   readonly items?: readonly T[] | null;
   readonly metadata?: { readonly continue?: string; readonly resourceVersion?: string };
-}
-
-/** Undefined if the body is larger. */
-export async function readAtMost(message: IncomingMessage, maxBytes: number): Promise<string | undefined> {
-  if (Number(message.headers['content-length']) > maxBytes) return undefined;
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of message.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > maxBytes) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
 }

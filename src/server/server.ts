@@ -2,6 +2,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { Socket } from 'node:net';
 import { canonicalIp } from '../address.ts';
 import { messageOf } from '../errors.ts';
+import { announcesMoreThan, readBody } from '../http.ts';
 import type { Log } from '../model/ports.ts';
 import { POD_UID_HEADER } from './pod-uid.ts';
 import { refusal, type Outgoing, type Route } from './routes.ts';
@@ -38,7 +39,8 @@ export function createSidecarServer(routes: ReadonlyMap<string, Route>, trust: T
       }
       return refusal(403, fix);
     }
-    const body = await readBody(request);
+    const needsNoBody = request.method === 'GET' && !announcesMoreThan(request, MAX_BODY_BYTES);
+    const body = needsNoBody ? '' : await readBody(request, MAX_BODY_BYTES);
     if (body === undefined) return refusal(413, `the body must be at most ${MAX_BODY_BYTES} bytes`);
     return route.handle({ source, headers: request.headers, query: new URLSearchParams(search), body });
   }
@@ -93,18 +95,6 @@ function limitConnections(trust: Trust): (socket: Socket) => void {
 
 function sourceOf(socket: Socket): string {
   return canonicalIp(socket.remoteAddress ?? '') ?? '0.0.0.0';
-}
-
-/** Undefined if it is too large. */
-async function readBody(request: IncomingMessage): Promise<string | undefined> {
-  if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return undefined;
-  if (request.method === 'GET') return '';
-  let body = Buffer.alloc(0);
-  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    body = Buffer.concat([body, chunk]);
-    if (body.length > MAX_BODY_BYTES) return undefined;
-  }
-  return body.toString();
 }
 
 function send(request: IncomingMessage, response: ServerResponse, outgoing: Outgoing): void {

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
-import { readAtMost } from '../api.ts';
+import { readBody } from '../../http.ts';
 
 /** The API server takes no object above 3 MiB. */
 const MAX_BODY_BYTES = 4 * 2 ** 20;
@@ -19,7 +19,7 @@ export interface ReviewServerOptions {
 export function createReviewServer({ answer, isStopping }: ReviewServerOptions): Server {
   async function respond(request: IncomingMessage): Promise<[number, object]> {
     if (request.method !== 'POST') return [405, { error: 'use POST' }];
-    const body = await readAtMost(request, MAX_BODY_BYTES);
+    const body = await readBody(request, MAX_BODY_BYTES);
     if (body === undefined) return [413, { error: `the body must be at most ${MAX_BODY_BYTES} bytes` }];
     const answered = await answer(body, request.url?.split('?', 1)[0] ?? '');
     return answered ? [200, answered] : [400, { error: 'send an AdmissionReview of admission.k8s.io/v1' }];
