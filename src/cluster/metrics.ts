@@ -1,4 +1,4 @@
-import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { MetricSet } from '../metric-set.ts';
 import { RESULTS, type Admission } from './admission/admit.ts';
 import type { Owner } from './pods.ts';
 import { VERDICTS, type Verdict } from './verdicts/verdict.ts';
@@ -18,20 +18,29 @@ export interface Snapshot {
 
 /** Every replica sees every pod, so queries take the `max` over replicas. */
 export class WebhookMetrics {
-  private readonly registry = new Registry();
-  private readonly reviews = new Counter(this.about('reviews_total', 'Reviewed pods by result', 'result'));
-  private readonly verdicts = new Counter(
-    this.about('verdicts_total', 'Stopped pods by outcome', ...BY_WORKLOAD, 'outcome'),
+  private readonly all = new MetricSet('nacos_prestop_webhook');
+  private readonly reviews = this.all.counter('reviews_total', 'Reviewed pods by result', 'result');
+  private readonly verdicts = this.all.counter(
+    'verdicts_total',
+    'Stopped pods by outcome',
+    ...BY_WORKLOAD,
+    'outcome',
   );
-  private readonly held = new Histogram({
-    ...this.about('held_seconds', 'How long hooks were held', ...BY_WORKLOAD),
-    buckets: [2.5, 5, 15, 40, 60],
-  });
-  private readonly unprotected = new Gauge(
-    this.about('unprotected_pods', 'Pods of labelled namespaces with no sidecar', ...BY_WORKLOAD, 'reason'),
+  private readonly held = this.all.histogram(
+    'held_seconds',
+    'How long hooks were held',
+    [2.5, 5, 15, 40, 60],
+    ...BY_WORKLOAD,
   );
-  private readonly expiry = new Gauge(
-    this.about('certificate_expiry_timestamp_seconds', 'When the served certificate ends'),
+  private readonly unprotected = this.all.gauge(
+    'unprotected_pods',
+    'Pods of labelled namespaces with no sidecar',
+    ...BY_WORKLOAD,
+    'reason',
+  );
+  private readonly expiry = this.all.gauge(
+    'certificate_expiry_timestamp_seconds',
+    'When the served certificate ends',
   );
 
   constructor() {
@@ -39,7 +48,7 @@ export class WebhookMetrics {
   }
 
   get contentType(): string {
-    return this.registry.contentType;
+    return this.all.registry.contentType;
   }
 
   countReview(result: Admission['result']): void {
@@ -65,14 +74,6 @@ export class WebhookMetrics {
     this.unprotected.reset();
     for (const { owner, reason } of unprotected) this.unprotected.inc({ ...labelsOf(owner), reason });
     this.expiry.set(certificateExpiresAt / 1000);
-    return this.registry.metrics();
-  }
-
-  private about(
-    name: string,
-    help: string,
-    ...labelNames: string[]
-  ): { name: string; help: string; labelNames: string[]; registers: Registry[] } {
-    return { name: `nacos_prestop_webhook_${name}`, help, labelNames, registers: [this.registry] };
+    return this.all.registry.metrics();
   }
 }

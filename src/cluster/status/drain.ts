@@ -1,5 +1,6 @@
 /** Whether `kubectl drain` of any one node leaves a workload's callers an instance. */
-import type { V1LabelSelector, V1Pod, V1PodDisruptionBudget } from '@kubernetes/client-node';
+import type { V1Pod, V1PodDisruptionBudget } from '@kubernetes/client-node';
+import { selects } from '../../manifest/workload/selector.ts';
 import type { Owner } from '../pods.ts';
 
 /** `if replaced`: the last instance waits for a new pod, as long as its grace period allows. */
@@ -19,21 +20,8 @@ export function drainOf(
   if (nodes.size !== 1 || kind === 'DaemonSet') return 'safe';
   const keepsOne = ({ metadata, spec, status }: V1PodDisruptionBudget): boolean =>
     metadata?.namespace === namespace &&
-    serving.every((pod) => selects(spec?.selector, pod)) &&
+    serving.every((pod) => selects(spec?.selector, pod.metadata?.labels ?? {})) &&
     (status?.disruptionsAllowed ?? Infinity) < serving.length;
   if (budgets.some(keepsOne)) return 'safe';
   return REPLACING_KINDS.includes(kind) ? 'if replaced' : 'unsafe';
-}
-
-function selects(selector: V1LabelSelector | undefined, { metadata }: V1Pod): boolean {
-  if (!selector) return false;
-  const labels = metadata?.labels ?? {};
-  return (
-    Object.entries(selector.matchLabels ?? {}).every(([key, value]) => labels[key] === value) &&
-    (selector.matchExpressions ?? []).every(({ key, operator, values }) => {
-      const value = labels[key];
-      const isMet = value !== undefined && (!operator.endsWith('In') || Boolean(values?.includes(value)));
-      return isMet !== operator.includes('Not');
-    })
-  );
 }
