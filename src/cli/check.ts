@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import { check, type Audit } from '../manifest/check/check.ts';
 import { RULES } from '../manifest/check/finding.ts';
+import { namesFrom, type NameFlags } from '../manifest/flags.ts';
 import { oneOf } from '../settings/parse.ts';
 import { counted, printable } from '../text.ts';
-import { addToList, manifestCommand, namesFrom, type NameFlags } from './manifest-command.ts';
+import { addToList, manifestCommand } from './manifest-command.ts';
 
 const EXIT_FINDINGS = 1;
 

@@ -1,48 +1,14 @@
 import { Option, type Command } from 'commander';
+import { FROM_SECRET, optionsFrom, type InjectFlags } from '../manifest/flags.ts';
 import { inject, type InjectResult } from '../manifest/inject.ts';
-import type { InjectOptions } from '../manifest/plan/options.ts';
-import { escapeReferences } from '../manifest/workload/environment.ts';
-import type { Variable } from '../manifest/workload/pod-template.ts';
 import { DEFAULT_IMAGE } from '../manifest/workload/sidecar.ts';
 import { replaceFiles, STDIN } from '../manifest/yaml/files.ts';
 import { jsonObjectStarts } from '../manifest/yaml/pieces.ts';
 import { encodeAsUtf8, encodeLike } from '../manifest/yaml/source.ts';
-import { oneOf, UsageError } from '../settings/parse.ts';
-import {
-  flagOf,
-  optionFor,
-  readSettings,
-  SETTING_NAMES,
-  variableOf,
-  type Flags,
-  type SettingName,
-} from '../settings/settings.ts';
+import { UsageError } from '../settings/parse.ts';
+import { bareFlagOf, optionFor, SETTING_NAMES } from '../settings/settings.ts';
 import { printable } from '../text.ts';
-import { addToList, manifestCommand, namesFrom, type NameFlags } from './manifest-command.ts';
-
-export type InjectFlags = Flags &
-  NameFlags &
-  Pick<
-    InjectOptions,
-    'image' | 'container' | 'replaceHook' | 'spring' | 'starter' | 'shortCaches' | 'remove'
-  > & {
-    readonly inPlace?: boolean;
-    readonly hook?: string;
-    readonly classic?: boolean;
-    readonly native?: boolean;
-    readonly fromSecret?: string[];
-  };
-
-const FROM_SECRET = [
-  'nacos',
-  'namespace',
-  'username',
-  'password',
-  'accessKey',
-  'secretKey',
-  'token',
-] as const;
-const bareFlagOf = (name: SettingName): string => flagOf(name).slice('--'.length);
+import { addToList, manifestCommand } from './manifest-command.ts';
 
 export function command(): Command {
   const injectCommand = manifestCommand<InjectFlags>('inject', (flags, files) => {
@@ -87,48 +53,6 @@ export function command(): Command {
     injectCommand.addOption(name === 'tokenFile' ? option.hideHelp() : option);
   }
   return injectCommand;
-}
-
-/** Only flags count. The PRESTOP_ variables of whoever runs inject stay out of the manifests. */
-export function optionsFrom(flags: InjectFlags): InjectOptions {
-  if (flags.tokenFile !== undefined)
-    throw new UsageError(
-      'each pod gets a token of its own: leave --token-file out, or pass --from-secret token=SECRET/KEY',
-    );
-  for (const name of ['password', 'secretKey', 'token'] as const) {
-    if (flags[name] === undefined) continue;
-    throw new UsageError(
-      `keep the ${bareFlagOf(name)} in a Secret, and pass --from-secret ${bareFlagOf(name)}=SECRET/KEY`,
-    );
-  }
-  if (flags.image !== undefined && !/^\S+$/.test(flags.image))
-    throw new UsageError('--image is empty or has spaces');
-  const hook = flags.hook === undefined ? undefined : oneOf('exec', 'http')(flags.hook.trim());
-  if ((flags.shortCaches || flags.starter) && (hook === 'http' || flags.starter === false))
-    throw new UsageError(
-      '--short-caches and --starter need the starter: leave out --hook http and --no-starter',
-    );
-  readSettings(flags, {});
-  const typed = SETTING_NAMES.flatMap((name) => {
-    const value = String(flags[name] ?? '').trim();
-    return value ? [{ name: variableOf(name), value: escapeReferences(value) }] : [];
-  });
-  return {
-    ...flags,
-    hook,
-    given: [...typed, ...(flags.fromSecret ?? []).map(secretReference)],
-    isNative: flags.classic ? false : flags.native,
-    ...namesFrom(flags),
-  };
-}
-
-function secretReference(flag: string): Variable {
-  const [, setting, name, key] = /^([\w-]+)=([a-z\d.-]+)\/([\w.-]+)$/.exec(flag) ?? [];
-  const found = FROM_SECRET.find((each) => bareFlagOf(each) === setting);
-  // The value is not repeated: it may be the password itself.
-  if (!found)
-    throw new UsageError('--from-secret takes SETTING=SECRET/KEY, such as password=nacos-login/password');
-  return { name: variableOf(found), valueFrom: { secretKeyRef: { name, key } } };
 }
 
 function writeInPlace(outputs: InjectResult['outputs']): Promise<void> {

@@ -1,7 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import { Refusal, UnreadableInput } from '../manifest/errors.ts';
-import type { Names } from '../manifest/plan/select.ts';
 import { readSources, STDIN } from '../manifest/yaml/files.ts';
 import type { Source } from '../manifest/yaml/source.ts';
 import { listOf, text, UsageError } from '../settings/parse.ts';
@@ -49,14 +48,4 @@ function keepHeapSmallFor(sources: readonly Source[]): void {
 /** For an option that takes a list, and may be given more than once. */
 export function addToList(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...listOf(text)(value)];
-}
-
-export interface NameFlags {
-  readonly workload?: string[];
-  readonly exclude?: string[];
-}
-
-export function namesFrom({ workload, exclude }: NameFlags): Names {
-  if (workload?.length === 0) throw new UsageError('--workload is empty');
-  return { workloads: workload, exclude };
 }

@@ -193,7 +193,11 @@ export type Flags = Readonly<Partial<Record<SettingName, string | true>>>;
 export const SETTING_NAMES = Object.keys(SETTINGS) as SettingName[];
 
 export function flagOf(name: SettingName): string {
-  return `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+  return `--${bareFlagOf(name)}`;
+}
+
+export function bareFlagOf(name: SettingName): string {
+  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 }
 
 export function variableOf(name: SettingName): string {

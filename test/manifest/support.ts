@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { parseAllDocuments, stringify } from 'yaml';
-import { optionsFrom, type InjectFlags } from '../../src/cli/inject.ts';
+import { optionsFrom, type InjectFlags } from '../../src/manifest/flags.ts';
 import { check } from '../../src/manifest/check/check.ts';
 import { inject } from '../../src/manifest/inject.ts';
 import { decodeSource } from '../../src/manifest/yaml/source.ts';

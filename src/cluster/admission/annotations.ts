@@ -1,17 +1,17 @@
 /** `inject`'s flags as pod annotations: --drain-time is nacos-prestop/drain-time. The chart's defaults have the same names. */
-import { optionsFrom, type InjectFlags } from '../../cli/inject.ts';
+import { optionsFrom, type InjectFlags } from '../../manifest/flags.ts';
 import type { InjectOptions } from '../../manifest/plan/options.ts';
 import { listOf, text, toggle, UsageError, type Parser } from '../../settings/parse.ts';
-import { flagOf, SETTING_NAMES } from '../../settings/settings.ts';
+import { bareFlagOf, SETTING_NAMES } from '../../settings/settings.ts';
 import { QUANTITIES } from './resources.ts';
 
-export const PREFIX = 'nacos-prestop/';
+const PREFIX = 'nacos-prestop/';
 
 /** By name, without the prefix. */
 export type Choices = Readonly<Record<string, string>>;
 
 const FLAGS = new Map<string, readonly [keyof InjectFlags, Parser<unknown>]>([
-  ...SETTING_NAMES.map((name) => [flagOf(name).slice('--'.length), [name, text]] as const),
+  ...SETTING_NAMES.map((name) => [bareFlagOf(name), [name, text]] as const),
   ['image', ['image', text]],
   ['container', ['container', text]],
   ['hook', ['hook', text]],

@@ -1,5 +1,6 @@
 import { UsageError } from '../../settings/parse.ts';
 import {
+  bareFlagOf,
   flagOf,
   readSettings,
   SETTING_NAMES,
@@ -109,11 +110,10 @@ export class SidecarSettings {
       if (this.has(owner) === this.has(secret)) continue;
       // The other half is in the image, where the starter finds both.
       if (hasStarter && this.#dropDerived(this.has(owner) ? owner : secret)) continue;
-      const [ownerFlag, secretFlag] = [flagOf(owner), flagOf(secret)];
       throw new Refusal(
         this.has(owner)
-          ? `${ownerFlag} needs its secret: pass --from-secret ${secretFlag.slice('--'.length)}=SECRET/KEY`
-          : `there is a ${secretFlag.slice('--'.length)}, but whose is not known: pass ${ownerFlag}`,
+          ? `${flagOf(owner)} needs its secret: pass --from-secret ${bareFlagOf(secret)}=SECRET/KEY`
+          : `there is a ${bareFlagOf(secret)}, but whose is not known: pass ${flagOf(owner)}`,
       );
     }
   }
