@@ -1,6 +1,6 @@
 /** All that `inject` and `check` know of their input. */
-import { Surroundings } from './workload/environment.ts';
 import { Neighbours } from './workload/neighbours.ts';
+import { Surroundings } from './workload/surroundings.ts';
 import { LineBudget } from './yaml/pieces.ts';
 import { resourcesIn, workloadIn, type WrittenResource, type WrittenWorkload } from './yaml/resources.ts';
 import type { Source } from './yaml/source.ts';

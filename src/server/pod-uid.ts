@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readProc } from './proc.ts';
 
 /**
  * The API server's proxy drops the Authorization header, and `status` cannot read a pod's token. So /plan also
@@ -8,11 +8,7 @@ export const POD_UID_HEADER = 'x-pod-uid';
 
 /** Undefined outside Kubernetes. */
 export function ownPodUid(): string | undefined {
-  try {
-    return podUidIn(readFileSync('/proc/self/mountinfo', 'latin1'));
-  } catch {
-    return undefined;
-  }
+  return podUidIn(readProc('self/mountinfo'));
 }
 
 /** The kubelet mounts these two files from a folder that is named after the pod. */

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { NACOS_ENV, newPod, reviewOf, withSidecar } from '../../lab/cluster/objects.ts';
 import { admit, checkDefaults } from '../../src/cluster/admission/admit.ts';
 import { review } from '../../src/cluster/admission/review.ts';
-import { Surroundings } from '../../src/manifest/workload/environment.ts';
+import { Surroundings } from '../../src/manifest/workload/surroundings.ts';
 import { envOf, fixture, injected, objectsIn, pathTo, shellHook } from '../manifest/support.ts';
 import { silent } from './support.ts';
 

@@ -2,8 +2,9 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
+import { gatewaysIn } from '../../src/server/gateways.ts';
 import { createSidecarServer } from '../../src/server/server.ts';
-import { gatewaysIn, Trust } from '../../src/server/trust.ts';
+import { Trust } from '../../src/server/trust.ts';
 import { listen } from '../../lab/ports.ts';
 
 test('a hook that is slow to begin is served after the time in which a half-sent request is refused', async () => {

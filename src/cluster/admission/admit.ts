@@ -5,17 +5,17 @@ import { planInjection } from '../../manifest/plan/plan.ts';
 import { RECORD_PATH } from '../../manifest/plan/record.ts';
 import { isNamed, listAt, valueAt, withValue } from '../../manifest/values.ts';
 import { equivalentOf, type ContainerConfig } from '../../manifest/workload/container-config.ts';
-import type { Surroundings } from '../../manifest/workload/environment.ts';
 import type { Variable } from '../../manifest/workload/pod-template.ts';
 import { FILL_NAME } from '../../manifest/workload/shared-dir.ts';
 import { findSidecar, SIDECAR_NAME } from '../../manifest/workload/sidecar.ts';
+import { NO_SURROUNDINGS, type Surroundings } from '../../manifest/workload/surroundings.ts';
 import type { Workload } from '../../manifest/workload/workload.ts';
 import { toggle, UsageError } from '../../settings/parse.ts';
 import { variableOf } from '../../settings/settings.ts';
 import { choicesIn, inAnnotations, optionsOf, read, secretName, type Choices } from './annotations.ts';
 import { isHookReplaceable } from './old-hook.ts';
 import { withResources } from './resources.ts';
-import { appOf, NO_SURROUNDINGS, optsOut, whyNotNeeded, workloadOf } from './select.ts';
+import { appOf, optsOut, whyNotNeeded, workloadOf } from './select.ts';
 
 export const RESULTS = ['injected', 'present', 'not-needed', 'opted-out', 'refused'] as const;
 

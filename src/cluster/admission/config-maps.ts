@@ -1,6 +1,6 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import type { Fields } from '../../manifest/values.ts';
-import { Surroundings } from '../../manifest/workload/environment.ts';
+import { Surroundings } from '../../manifest/workload/surroundings.ts';
 import { pathOf, type Api } from '../api.ts';
 
 /** Well within the time that the API server gives a webhook. */

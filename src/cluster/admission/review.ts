@@ -5,7 +5,7 @@ import * as v from 'valibot';
 import { messageOf } from '../../errors.ts';
 import { parseJson } from '../../json.ts';
 import { isFields, withValue, type Fields } from '../../manifest/values.ts';
-import type { Surroundings } from '../../manifest/workload/environment.ts';
+import type { Surroundings } from '../../manifest/workload/surroundings.ts';
 import type { Log } from '../../model/ports.ts';
 import { printable } from '../../text.ts';
 import { keyOf, ownerOf } from '../pods.ts';

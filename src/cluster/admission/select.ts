@@ -9,13 +9,11 @@ import {
   usesNacos,
   type ContainerConfig,
 } from '../../manifest/workload/container-config.ts';
-import { Surroundings } from '../../manifest/workload/environment.ts';
 import { findSidecar } from '../../manifest/workload/sidecar.ts';
+import { NO_SURROUNDINGS, type Surroundings } from '../../manifest/workload/surroundings.ts';
 import { asWorkload, type PlacedContainer, type Workload } from '../../manifest/workload/workload.ts';
 import { LABEL, ownerOf } from '../pods.ts';
 import { choicesIn } from './annotations.ts';
-
-export const NO_SURROUNDINGS = new Surroundings([]);
 
 const OFF = /^(disabled?|false|no|off|0)$/i;
 

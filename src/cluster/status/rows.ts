@@ -2,7 +2,8 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { groupBy } from '../../collections.ts';
 import { appsOf, registersNothing, usesNacos } from '../../manifest/workload/container-config.ts';
-import { NO_SURROUNDINGS, readableWorkloadOf, sidecarOf } from '../admission/select.ts';
+import { NO_SURROUNDINGS } from '../../manifest/workload/surroundings.ts';
+import { readableWorkloadOf, sidecarOf } from '../admission/select.ts';
 import { isReady, keyOf, ownerOf, type Owner } from '../pods.ts';
 import { protectionOf } from '../protection.ts';
 import type { PastVerdict } from '../verdicts/events.ts';

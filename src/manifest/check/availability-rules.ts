@@ -1,5 +1,5 @@
 import { replicasOf, stopsAllAtOnce } from '../workload/availability.ts';
-import type { Surroundings } from '../workload/environment.ts';
+import type { Surroundings } from '../workload/surroundings.ts';
 import type { Workload } from '../workload/workload.ts';
 import type { Fault } from './finding.ts';
 

@@ -1,6 +1,6 @@
 /** Istio rewrites httpGet hooks and probes, so that they no longer come from the kubelet's address. */
 import { inRanges } from '../../address.ts';
-import type { Surroundings } from '../workload/environment.ts';
+import type { Surroundings } from '../workload/surroundings.ts';
 import type { Workload } from '../workload/workload.ts';
 import { hookPathOf, type Fault, type Subject } from './finding.ts';
 import { markOf } from './neighbour-rules.ts';

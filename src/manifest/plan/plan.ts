@@ -1,7 +1,7 @@
 /** The planner: a workload in, the changed workload out. It knows nothing of text, files or HTTP. */
 import { withValue } from '../values.ts';
-import type { Surroundings } from '../workload/environment.ts';
 import { findSidecar, type HookKind } from '../workload/sidecar.ts';
+import type { Surroundings } from '../workload/surroundings.ts';
 import type { Workload } from '../workload/workload.ts';
 import { applyChanges, undoChanges } from './changes.ts';
 import { decide, type Decisions } from './decide.ts';

@@ -6,8 +6,8 @@ import {
   usesNacos,
   type ContainerConfig,
 } from '../workload/container-config.ts';
-import type { Surroundings } from '../workload/environment.ts';
 import { isInfrastructure, isNacosServer, mayBeInfrastructure } from '../workload/infrastructure.ts';
+import type { Surroundings } from '../workload/surroundings.ts';
 import { containersOf, type Resource, type Workload } from '../workload/workload.ts';
 
 export function isCalled({ kind, name }: Resource, wanted: string): boolean {

@@ -6,10 +6,10 @@ import {
   mountedFilesOf,
   type Environment,
   type MountedFile,
-  type Surroundings,
 } from './environment.ts';
 import { isCompanion, isInfrastructure, isNacosServer, mayBeInfrastructure } from './infrastructure.ts';
 import { findProperty, keyOf, propertiesOf, type Property } from './properties.ts';
+import type { Surroundings } from './surroundings.ts';
 import { containersOf, type PlacedContainer, type Workload } from './workload.ts';
 
 export interface ContainerConfig {

@@ -1,9 +1,9 @@
 /** What the rest of the input says about a workload that shows no sign of Nacos itself. */
 import { listAt, valueAt } from '../values.ts';
 import { appsOf, mayAllUseNacos, usesNacos, type ContainerConfig } from './container-config.ts';
-import type { Surroundings } from './environment.ts';
 import { imageNameOf, isNacosServer } from './infrastructure.ts';
 import { findProperty } from './properties.ts';
+import type { Surroundings } from './surroundings.ts';
 import type { Resource, Workload } from './workload.ts';
 
 export class Neighbours {
