@@ -44,9 +44,14 @@ export const DEFAULT_SIDECAR_PORT = 18_848;
 
 export const LOOPBACK: readonly string[] = ['127.0.0.1', '::1'];
 
+export const WILDCARDS: readonly string[] = ['0.0.0.0', '::'];
+
+/** In --readiness-url, the pod's own address, which is where the kubelet sends a probe. */
+export const POD_HOST = 'pod';
+
 /** Where a program beside it reaches a server that listens on this host. */
 export function localHostOf(listenHost = '0.0.0.0'): string {
-  return ['0.0.0.0', '::'].includes(listenHost) ? '127.0.0.1' : listenHost;
+  return WILDCARDS.includes(listenHost) ? '127.0.0.1' : listenHost;
 }
 
 export function isIpv6(ip: string): boolean {
@@ -55,4 +60,8 @@ export function isIpv6(ip: string): boolean {
 
 export function hostPort(ip: string, port: number): string {
   return isIpv6(ip) ? `[${ip}]:${port}` : `${ip}:${port}`;
+}
+
+export function portOf({ port, protocol }: URL): number {
+  return Number(port || (protocol === 'https:' ? 443 : 80));
 }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
+import { portOf } from '../address.ts';
 import { exchange, ExchangeError } from '../http.ts';
 import type { Probing } from '../model/ports.ts';
 import { dispatcherToApp } from './calls.ts';
@@ -12,10 +13,6 @@ export interface ProbeOptions {
   readonly timeoutMs: number;
   /** Lets the traffic reader leave the probe out. */
   readonly onConnect: (socket: Socket) => void;
-}
-
-export function portOf({ port, protocol }: URL): number {
-  return Number(port || (protocol === 'https:' ? 443 : 80));
 }
 
 /** As the kubelet does it: a new connection each time, any certificate, and a status from 200 to 399. */

@@ -1,5 +1,5 @@
 import { DEFAULT_SIDECAR_PORT } from '../address.ts';
-import { DEFAULT_GROUP, PUBLIC_NAMESPACE } from '../model/names.ts';
+import { DEFAULT_GROUP, groupedName, PUBLIC_NAMESPACE } from '../model/names.ts';
 import * as parse from '../settings/parse.ts';
 import { Acknowledger } from './acknowledge.ts';
 import { pickByWeight, Pool, type Instance } from './pool.ts';
@@ -60,7 +60,7 @@ export class Caller {
     const pool = await this.#poolOf(group, service);
     const instance = pickByWeight(pool.instances(clusters));
     if (instance) return instance;
-    const where = `${group}@@${service} in namespace ${this.#namespace}`;
+    const where = `${groupedName({ group, service })} in namespace ${this.#namespace}`;
     const why =
       this.#subscriptions.failureOf(group, service)?.message ??
       `Nacos lists no healthy one${clusters.length > 0 ? ` in cluster ${clusters.join(', ')}` : ''}`;
@@ -84,7 +84,7 @@ export class Caller {
 
   #poolOf(group: string, service: string): Promise<Pool> {
     if (this.#closing) throw new Error('This Caller is closed');
-    const name = `${group}@@${service}`;
+    const name = groupedName({ group, service });
     const pool = this.#pools.get(name) ?? this.#subscribe(group, service);
     this.#pools.set(name, pool);
     return pool;

@@ -1,5 +1,6 @@
 import type { EventEmitter } from 'node:events';
 import nacos from 'nacos';
+import { groupedName } from '../model/names.ts';
 import type { Request } from '../nacos/transport.ts';
 import type { Listed } from './pool.ts';
 
@@ -52,7 +53,7 @@ export class Subscriptions {
 
   /** Resolves after the first read, whatever came of it. The package passes on no empty list. */
   async add(group: string, service: string, onList: (list: Listed[]) => void): Promise<void> {
-    const name = `${group}@@${service}`;
+    const name = groupedName({ group, service });
     await this.#client.ready();
     // The public subscribe() cannot watch all clusters: it turns "all" into DEFAULT.
     this.#client._hostReactor.on(`${name}_changed`, (list: Listed[]) => {
@@ -64,7 +65,7 @@ export class Subscriptions {
 
   /** Why the latest read of this service failed, if it did. */
   failureOf(group: string, service: string): Error | undefined {
-    return this.#failures.get(`${group}@@${service}`);
+    return this.#failures.get(groupedName({ group, service }));
   }
 
   async close(): Promise<void> {

@@ -3,13 +3,19 @@ import type { Batch, Registration, ServiceId } from './ports.ts';
 
 export const PUBLIC_NAMESPACE = 'public';
 export const DEFAULT_GROUP = 'DEFAULT_GROUP';
+export const DEFAULT_CLUSTER = 'DEFAULT';
 
-export function serviceKey({ namespace, group, service }: ServiceId): string {
-  return `${namespace}/${group}@@${service}`;
+/** As Nacos's v1 API and its clients write a service. */
+export function groupedName({ group, service }: Omit<ServiceId, 'namespace'>): string {
+  return `${group}@@${service}`;
+}
+
+export function serviceKey(service: ServiceId): string {
+  return `${service.namespace}/${groupedName(service)}`;
 }
 
 export function registrationKey(registration: Registration): string {
-  return `${serviceKey(registration)}/${registration.cluster}/${registration.ip}:${registration.port}`;
+  return `${batchKey(registration)}/${registration.ip}:${registration.port}`;
 }
 
 /** Leaves out an instance's metadata, which must not reach logs or reports. */

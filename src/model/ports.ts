@@ -106,6 +106,9 @@ export class RegistryError extends Error {
   }
 }
 
+/** How long a write to the registry may take to show in reads. */
+export const WRITE_LAG_MS = 2_000;
+
 export interface Registry {
   /** The server's version, once seen. */
   readonly version: string | undefined;

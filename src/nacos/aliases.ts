@@ -1,5 +1,5 @@
 import { lookup } from 'node:dns/promises';
-import { canonicalHost, canonicalIp, type Alias } from '../address.ts';
+import { canonicalHost, canonicalIp, isIpv6, type Alias } from '../address.ts';
 import type { Clock, Policy } from '../model/ports.ts';
 import { within } from '../waiting.ts';
 
@@ -47,7 +47,7 @@ export class Aliases {
     const foreign = found.filter((each) => !addresses.includes(each) && !this.hostAddresses.includes(each));
     // A container is not told its host's address, so a name with a published port may lead to one unknown host.
     const isPublished = alias.port !== undefined && appPorts.length > 0 && !appPorts.includes(alias.port);
-    const isOneHost = isPublished && new Set(found.map((each) => each.includes(':'))).size === found.length;
+    const isOneHost = isPublished && new Set(found.map(isIpv6)).size === found.length;
     if (foreign.length > 0 && !isOneHost) this.shared.add(alias);
   }
 }

@@ -1,16 +1,8 @@
 import * as v from 'valibot';
+import { DEFAULT_CLUSTER } from '../model/names.ts';
 import type { Instance, Registration } from '../model/ports.ts';
 import { apiV1, readCatalog } from './api-v1.ts';
-import {
-  bareParams,
-  DEFAULT_CLUSTER,
-  expectOk,
-  findEach,
-  Host,
-  instanceParams,
-  toInstance,
-  type Api,
-} from './api.ts';
+import { bareParams, expectOk, findEach, Host, instanceParams, toInstance, type Api } from './api.ts';
 import { MARKER_KEY } from './marker.ts';
 import { expect, unexpected, type Send } from './transport.ts';
 

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { groupedName } from '../model/names.ts';
 import type { Instance, Registration, ServiceId } from '../model/ports.ts';
 import * as shared from './api.ts';
 import { Host, toInstance, type Api, type CatalogEntry } from './api.ts';
@@ -24,8 +25,8 @@ const Subscribers = v.object({
   ),
 });
 
-export function serviceParams({ namespace, group, service }: ServiceId): Params {
-  return { namespaceId: namespace, groupName: group, serviceName: `${group}@@${service}` };
+export function serviceParams(service: ServiceId): Params {
+  return { ...shared.bareParams(service), serviceName: groupedName(service) };
 }
 
 /** Nacos 1.4. Later generations build on it for as long as they serve these paths. */
@@ -69,9 +70,7 @@ export function apiV1(send: Send, named: (service: ServiceId) => Params = servic
       );
       const rows = body.subscribers
         // The server matches names by substring.
-        .filter(({ serviceName }) =>
-          [service.service, serviceParams(service).serviceName].includes(serviceName),
-        )
+        .filter(({ serviceName }) => [service.service, groupedName(service)].includes(serviceName))
         // Nacos 1.4 shows the port only in `addrStr`.
         .map(({ ip, agent, port, addrStr }) => shared.toSubscriber(ip, agent, port ?? portIn(addrStr)));
       return { rows, total: body.count };

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { DEFAULT_CLUSTER } from '../model/names.ts';
 import type { Batch, Instance, Registration, ServiceId, Subscriber } from '../model/ports.ts';
 import type { Throwaway } from './throwaway.ts';
 import { expect, unexpected, type Answer, type Params } from './transport.ts';
@@ -64,8 +65,6 @@ export interface CatalogEntry {
   /** Unset if the server only lists names. */
   readonly instances?: Instance[];
 }
-
-export const DEFAULT_CLUSTER = 'DEFAULT';
 
 export const Host = v.object({
   ip: v.string(),

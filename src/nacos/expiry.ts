@@ -1,14 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
-import type { Clock, Instance, Registration } from '../model/ports.ts';
+import { WRITE_LAG_MS, type Clock, type Instance, type Registration } from '../model/ports.ts';
 import { detailOf, type Api } from './api.ts';
 import type { Cluster } from './cluster.ts';
 import { SPARE_CLUSTER, type Throwaway } from './throwaway.ts';
 
 /** Nacos deletes an override 60 s after an instance at its address has left, and checks every 5 s. */
-const DUE_FROM_MS = 58_000;
-const DUE_BY_MS = 66_000;
-const WRITE_LAG_MS = 2_000;
+const EXPIRES_FROM_MS = 58_000;
+export const EXPIRES_BY_MS = 66_000;
 const SLOW_POLL_MS = 5_000;
 const POLL_MS = 400;
 /** An app that registers again stops the countdown, and nothing shows that. */
@@ -63,11 +62,11 @@ export class Expiry {
       const startedAt = clock.now();
       const ageMs = (): number => clock.now() - startedAt;
       await clock.sleep(WRITE_LAG_MS, signal);
-      while (!signal.aborted && ageMs() < DUE_BY_MS && !isChanged(await this.read())) {
-        await clock.sleep(Math.max(POLL_MS, Math.min(SLOW_POLL_MS, DUE_FROM_MS - ageMs())), signal);
+      while (!signal.aborted && ageMs() < EXPIRES_BY_MS && !isChanged(await this.read())) {
+        await clock.sleep(Math.max(POLL_MS, Math.min(SLOW_POLL_MS, EXPIRES_FROM_MS - ageMs())), signal);
       }
       if (signal.aborted) return;
-      const isCutShort = ageMs() < DUE_FROM_MS;
+      const isCutShort = ageMs() < EXPIRES_FROM_MS;
       await this.keepStopping(signal);
       if (!isCutShort) await this.refreshLists(signal);
       if (isCutShort && !signal.aborted) this.onFailure('it was changed in the minute that this takes');
@@ -97,7 +96,7 @@ export class Expiry {
   /** A registration stops the countdown, and one that is replaced starts none. */
   private async keepStopping(signal: AbortSignal): Promise<void> {
     const spare = { ...this.registration, cluster: SPARE_CLUSTER };
-    const giveUpAt = this.clock.now() + DUE_BY_MS;
+    const giveUpAt = this.clock.now() + EXPIRES_BY_MS;
     // A countdown that is being started must not be missed.
     await this.oneAtATime(() => {});
     for (

@@ -2,14 +2,12 @@ import { identify, registrationKey } from '../model/names.ts';
 import type { Clock, Instance, Registration } from '../model/ports.ts';
 import { within } from '../waiting.ts';
 import type { Cluster } from './cluster.ts';
-import { Expiry } from './expiry.ts';
+import { EXPIRES_BY_MS, Expiry } from './expiry.ts';
 
 /** Each is read some thirty times a minute while its countdown runs. */
 const MAX_EXPIRIES = 100;
 /** How long a call about the countdown may delay a disable or an enable. */
 const PATIENCE_MS = 1_000;
-/** By then Nacos has deleted the override of an ephemeral instance that has left, unless it was in a batch. */
-const FREED_LIFE_MS = 66_000;
 /** Releases after 3.2.4 are to keep an override while an instance is registered (alibaba/nacos#15691). */
 const KNOWN_TO_EXPIRE = /^(2\.|3\.[01]\.|3\.2\.[0-4]\b)/;
 
@@ -68,7 +66,8 @@ export class OwnValues {
     const freed = this.freed.get(key);
     this.freed.delete(key);
     if (!freed || instance.weight !== freed.weight) return;
-    const isCertain = this.clock.now() - freed.at < FREED_LIFE_MS;
+    // Later, Nacos has deleted the override of the instance that left, unless that was in a batch.
+    const isCertain = this.clock.now() - freed.at < EXPIRES_BY_MS;
     void this.handOver({ ...instance, metadata: {} }, isCertain);
   }
 

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { groupedName } from '../model/names.ts';
 import type { Registration } from '../model/ports.ts';
 import { bareParams, expectOk } from './api.ts';
 import { expect, type Params, type Send } from './transport.ts';
@@ -30,8 +31,8 @@ export function throwawayOn(send: Send, generation: 'v1' | 'v3'): Throwaway {
   const path = isV3 ? '/v3/client/ns/instance' : '/v1/ns/instance';
 
   function params(registration: Registration): Params {
-    const { group, service, ip, port, cluster } = registration;
-    const serviceName = isV3 ? service : `${group}@@${service}`;
+    const { service, ip, port, cluster } = registration;
+    const serviceName = isV3 ? service : groupedName(registration);
     return { ...bareParams(registration), serviceName, ip, port, clusterName: cluster, ephemeral: true };
   }
 

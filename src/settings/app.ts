@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
-import { hostPort } from '../address.ts';
+import { hostPort, POD_HOST, portOf } from '../address.ts';
 import { callTo, onlineCallFor, prepareCall } from '../app/calls.ts';
-import { portOf, prepareProbe } from '../app/probe.ts';
+import { prepareProbe } from '../app/probe.ts';
 import { signalApp } from '../app/processes.ts';
 import type { App, Policy, Probing } from '../model/ports.ts';
 import { UsageError } from './parse.ts';
@@ -42,9 +42,6 @@ export function appOf(
     drain: drains.length === 0 ? undefined : () => Promise.all(drains.map((drain) => drain())),
   };
 }
-
-/** The host `pod` stands for the pod's own address, which is where the kubelet sends a probe. */
-export const POD_HOST = 'pod';
 
 function probingOf(
   settings: Settings,

@@ -72,7 +72,7 @@ function read(path: string): AppReport | undefined {
   }
 }
 
-export function parseAppFile(text: string): AppReport | undefined {
+function parseAppFile(text: string): AppReport | undefined {
   const { success, output } = v.safeParse(File, parseJson(text));
   if (!success) return undefined;
   const { nacos, services, ready, observers, registers, withdraws, acknowledges, silentFor } = output;

@@ -1,5 +1,5 @@
 /** Whether other instances would take the pod's calls if it left Nacos. */
-import { toBatches } from '../model/names.ts';
+import { DEFAULT_CLUSTER, toBatches } from '../model/names.ts';
 import type { Batch, SiblingState } from '../model/ports.ts';
 import type { Knowledge } from './knowledge.ts';
 
@@ -49,6 +49,7 @@ function batchesOf({ registrations, world }: Knowledge): Batch[] {
   if (registrations.all.length > 0) return toBatches(registrations.all);
   const [ip = ''] = world.policy.addresses;
   return toBatches(
-    world.app.report()?.services.map((service) => ({ ip, port: 0, ...service, cluster: 'DEFAULT' })) ?? [],
+    world.app.report()?.services.map((service) => ({ ip, port: 0, ...service, cluster: DEFAULT_CLUSTER })) ??
+      [],
   );
 }

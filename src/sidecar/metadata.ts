@@ -1,13 +1,18 @@
-/** What an instance's metadata says about how it is called. */
+/** What an instance's name and metadata say about how it is called. */
 import * as v from 'valibot';
 import { parseJson } from '../json.ts';
-import type { Instance } from '../model/ports.ts';
+import type { Instance, ServiceId } from '../model/ports.ts';
 
 const Endpoints = v.array(v.object({ port: v.optional(v.number()), protocol: v.string() }));
 /** These are for monitoring and administration, which nobody finds through a load balancer. */
 const NOT_FOR_CALLERS = /manag|metric|prometheus|health|actuator|jmx|debug|qos/i;
 const NAMES_A_PORT = /(?<!(?:^|[^a-z])(?:sup|ex|im|re|trans))port/i;
 const PORT_IN_ADDRESS = /(?:^|[/,])(?:[\w.-]*[a-z.][\w.-]*|\[[\da-f:]+\])?:(\d{2,5})(?=$|[/,?])/gi;
+
+/** Dubbo registers each interface as a service, besides the application. */
+export function isDubboInterface({ service }: ServiceId): boolean {
+  return service.startsWith('providers:');
+}
 
 /** Whether only Dubbo's own consumers can use this application-level instance. */
 export function isDubboOnly({ metadata }: Instance): boolean {

@@ -1,12 +1,17 @@
 import { identify, registrationKey, toBatches } from '../model/names.ts';
-import type { Instance, Mark, Registration, Standing, World } from '../model/ports.ts';
+import {
+  WRITE_LAG_MS,
+  type Instance,
+  type Mark,
+  type Registration,
+  type Standing,
+  type World,
+} from '../model/ports.ts';
 import { inParallel } from '../waiting.ts';
 import { FRESH_MS, type AppWatch } from './app-watch.ts';
 import { isOwnLeftover } from './leftovers.ts';
 import type { Registrations } from './registrations.ts';
 
-/** How long a write may take to show in reads. */
-export const WRITE_LAG_MS = 2_000;
 /** Nacos deletes a disable 60 s after its instance left. A write after that would stay for ever. */
 const FREE_WITHIN_MS = 55_000;
 /** How long registrations are read again after a sign that more disables may turn up. */

@@ -1,5 +1,6 @@
 import type { Probing, World } from '../model/ports.ts';
 import { Bell, untilTickMs } from '../waiting.ts';
+import { isDubboInterface } from './metadata.ts';
 
 const UNSURE_GAP_MS = 600;
 const MIN_GAP_MS = 1_000;
@@ -87,8 +88,7 @@ export class Readiness {
 
   private note(probe: Probing, result: Awaited<ReturnType<Probing['run']>>, at: number): void {
     const services = this.world.app.report()?.services ?? [];
-    if (result === 'dubbo-unregistered' && services.some(({ service }) => service.startsWith('providers:')))
-      this.waitsForRegistration = true;
+    if (result === 'dubbo-unregistered' && services.some(isDubboInterface)) this.waitsForRegistration = true;
     const isPass = result === 'pass';
     this.latest = { isPass, at };
     if (isPass === this.passes) {

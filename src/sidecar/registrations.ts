@@ -1,7 +1,7 @@
 import { groupBy, uniqueBy } from '../collections.ts';
 import { registrationKey, serviceKey } from '../model/names.ts';
 import type { Instance, Registration, Registry, ServiceId, World } from '../model/ports.ts';
-import { isDubboOnly, portsInMetadata } from './metadata.ts';
+import { isDubboInterface, isDubboOnly, portsInMetadata } from './metadata.ts';
 
 /** Callers may still hold a registration that has gone, so it is remembered as long as a peer is. */
 const REMEMBER_GONE_MS = 600_000;
@@ -153,8 +153,7 @@ export class Registrations {
 
   isDubbo(registration: Registration): boolean {
     return (
-      registration.service.startsWith('providers:') ||
-      this.entries.get(registrationKey(registration))?.isDubbo === true
+      isDubboInterface(registration) || this.entries.get(registrationKey(registration))?.isDubbo === true
     );
   }
 

@@ -9,6 +9,7 @@ import {
   usesNacos,
   type ContainerConfig,
 } from '../../manifest/workload/container-config.ts';
+import { defaultContainerOf } from '../../manifest/workload/pod-template.ts';
 import { findSidecar } from '../../manifest/workload/sidecar.ts';
 import { NO_SURROUNDINGS, type Surroundings } from '../../manifest/workload/surroundings.ts';
 import { asWorkload, type PlacedContainer, type Workload } from '../../manifest/workload/workload.ts';
@@ -64,7 +65,7 @@ export function appOf(workload: Workload, surroundings: Surroundings, named?: st
   const apps = appsOf(workload, surroundings);
   const called = (name: unknown): ContainerConfig[] =>
     apps.filter(({ container }) => container.name === name);
-  const usual = workload.pod.metadata.annotations['kubectl.kubernetes.io/default-container'];
+  const usual = defaultContainerOf(workload.pod);
   const withSign = apps.filter(usesNacos);
   const guesses = withSign.length > 0 ? [withSign] : [apps, called(usual)];
   const [app] = (named === undefined ? guesses : [called(named)]).find(({ length }) => length === 1) ?? [];

@@ -45,7 +45,7 @@ export function hookOf(handler: Handler, { environment }: ContainerConfig): Hook
 }
 
 /** `. site.env` or `source /etc/profile`, unlike a sourced script, is taken to do nothing else. */
-export function readsVariables({ program, args }: Step): boolean {
+function readsVariables({ program, args }: Step): boolean {
   return /^(\.|source)$/.test(program) && /(\benv(\.sh)?|profile|\.bashrc)$/.test(args[0] ?? '');
 }
 

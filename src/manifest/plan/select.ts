@@ -7,10 +7,11 @@ import {
   type ContainerConfig,
 } from '../workload/container-config.ts';
 import { isInfrastructure, isNacosServer, mayBeInfrastructure } from '../workload/infrastructure.ts';
+import { defaultContainerOf } from '../workload/pod-template.ts';
 import type { Surroundings } from '../workload/surroundings.ts';
 import { containersOf, type Resource, type Workload } from '../workload/workload.ts';
 
-export function isCalled({ kind, name }: Resource, wanted: string): boolean {
+function isCalled({ kind, name }: Resource, wanted: string): boolean {
   return [name, `${kind}/${name}`].some((each) => each.toLowerCase() === wanted.toLowerCase());
 }
 
@@ -66,7 +67,7 @@ function whyNoApp(apps: readonly ContainerConfig[]): string {
 
 /** Of containers that show no sign: kubectl's default one, or else the only one with a port. */
 export function likeliestOf(apps: readonly ContainerConfig[], { pod }: Workload): readonly ContainerConfig[] {
-  const usual = pod.metadata.annotations['kubectl.kubernetes.io/default-container'];
+  const usual = defaultContainerOf(pod);
   const guesses = [
     apps.filter(({ container }) => container.name === usual),
     apps.filter(({ container }) => container.ports.length > 0),

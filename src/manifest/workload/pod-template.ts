@@ -87,3 +87,8 @@ export function gracePeriodOf(pod: PodTemplate): number {
   const KUBERNETES_DEFAULT = 30;
   return pod.spec.terminationGracePeriodSeconds ?? KUBERNETES_DEFAULT;
 }
+
+/** The name of the container that kubectl takes when none is given. */
+export function defaultContainerOf({ metadata }: PodTemplate): unknown {
+  return metadata.annotations['kubectl.kubernetes.io/default-container'];
+}

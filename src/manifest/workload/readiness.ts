@@ -1,4 +1,4 @@
-import { POD_HOST } from '../../settings/app.ts';
+import { hostPort, POD_HOST } from '../../address.ts';
 import type { SettingName } from '../../settings/settings.ts';
 import type { Container, Handler } from './pod-template.ts';
 import { portOfProbe } from './probes.ts';
@@ -30,8 +30,7 @@ function urlOf({ httpGet, tcpSocket }: Handler, container: Container): string | 
   const target = httpGet ?? tcpSocket;
   const port = portOfProbe(target?.port, container);
   if (!target || port === undefined) return undefined;
-  const host = target.host?.includes(':') ? `[${target.host}]` : target.host || POD_HOST;
   const scheme = httpGet ? (httpGet.scheme?.toLowerCase() ?? '') || 'http' : 'tcp';
   const path = httpGet ? (httpGet.path ?? '').replace(/^\/?/, '/') : '';
-  return URL.parse(`${scheme}://${host}:${port}${path}`)?.href;
+  return URL.parse(`${scheme}://${hostPort(target.host || POD_HOST, port)}${path}`)?.href;
 }

@@ -1,5 +1,6 @@
 /** The sidecar as it stands in a pod: what inject writes and check looks for. */
 import metadata from '../../../package.json' with { type: 'json' };
+import { WILDCARDS } from '../../address.ts';
 import type { Endpoint } from '../../settings/parse.ts';
 import type { Fields } from '../values.ts';
 import type { Variable } from './pod-template.ts';
@@ -25,7 +26,7 @@ export function findSidecar(workload: Workload): PlacedContainer | undefined {
 
 /** The kubelet calls the pod's address, on a port that the manifest must know. */
 export function kubeletCanReach({ host, port }: Endpoint): boolean {
-  return port !== 0 && (host === undefined || host === '0.0.0.0' || host === '::');
+  return port !== 0 && (host === undefined || WILDCARDS.includes(host));
 }
 
 /** The runtime reports no address for a pod on the host's network, and without `host` its hook never runs. */

@@ -1,11 +1,10 @@
 import type { LimitFunction } from 'p-limit';
 import { messageOf } from '../../errors.ts';
 import { registrationKey } from '../../model/names.ts';
-import type { Batch, Instance, Registration } from '../../model/ports.ts';
+import { WRITE_LAG_MS, type Batch, type Instance, type Registration } from '../../model/ports.ts';
 import { inParallel } from '../../waiting.ts';
 import { FRESH_MS } from '../app-watch.ts';
 import type { Knowledge } from '../knowledge.ts';
-import { WRITE_LAG_MS } from '../pending-restores.ts';
 
 /** Nacos 2 shows a change after 500 to 600 ms, so an earlier read-back is wasted. */
 const FIRST_READ_BACK_MS = 450;
