@@ -124,7 +124,7 @@ function hasEmptyDir({ pod }: WrittenWorkload): boolean {
 
 function rewriteOf(
   workload: WrittenWorkload,
-  { surroundings, neighbours }: Input,
+  { surroundings, signs }: Input,
   options: InjectOptions,
   note: (text: string) => void,
 ): Done | string {
@@ -134,10 +134,9 @@ function rewriteOf(
   }
   // Whoever gives one app means that one. Whoever gives --nacos for apps with no sign means them all.
   const isMeant =
-    neighbours.hasOneApp ||
-    (!neighbours.hasNacosApp && options.given.some(({ name }) => name === variableOf('nacos')));
-  const needsNoSign = isMeant || neighbours.suggestNacosFor(workload);
-  const asked = { ...options, needsNoSign, needsLogin: neighbours.demandsLogin };
+    signs.hasOneApp || (!signs.hasNacosApp && options.given.some(({ name }) => name === variableOf('nacos')));
+  const needsNoSign = isMeant || signs.suggestNacosFor(workload);
+  const asked = { ...options, needsNoSign, needsLogin: signs.demandsLogin };
   const injection = planInjection(workload, surroundings, asked, note);
   if (typeof injection === 'string') return injection;
   return { ...rewriteForInjection(workload, injection), decisions: injection.decisions };

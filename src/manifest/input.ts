@@ -1,5 +1,5 @@
 /** All that `inject` and `check` know of their input. */
-import { Neighbours } from './workload/neighbours.ts';
+import { InputSigns } from './workload/input-signs.ts';
 import { Surroundings } from './workload/surroundings.ts';
 import { LineBudget } from './yaml/pieces.ts';
 import { resourcesIn, workloadIn, type WrittenResource, type WrittenWorkload } from './yaml/resources.ts';
@@ -11,7 +11,7 @@ export interface Input {
   readonly found: readonly { resource: WrittenResource; workload: WrittenWorkload | string }[];
   readonly workloads: readonly WrittenWorkload[];
   readonly surroundings: Surroundings;
-  readonly neighbours: Neighbours;
+  readonly signs: InputSigns;
 }
 
 export function readInput(sources: readonly Source[]): Input {
@@ -23,6 +23,6 @@ export function readInput(sources: readonly Source[]): Input {
   });
   const workloads = found.map(({ workload }) => workload).filter((workload) => typeof workload !== 'string');
   const surroundings = new Surroundings(resources);
-  const neighbours = new Neighbours(resources, workloads, surroundings);
-  return { resources, found, workloads, surroundings, neighbours };
+  const signs = new InputSigns(resources, workloads, surroundings);
+  return { resources, found, workloads, surroundings, signs };
 }

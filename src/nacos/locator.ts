@@ -9,17 +9,12 @@ import { Connection } from './transport.ts';
 export const GRPC_PORT_OFFSET = 1_000;
 const RETRY_MS = 2_000;
 
-export interface Endpoint {
-  readonly address: string;
-  readonly port: number;
-}
-
 export interface Clues {
   /** From the flags, which outrank the rest. */
   readonly given: Target;
   readonly appReport: () => AppReport | undefined;
   /** Where the pod connects to, on ports that look like Nacos's. */
-  readonly connections: () => readonly Endpoint[];
+  readonly connections: () => readonly { readonly address: string; readonly port: number }[];
 }
 
 /** Works out which Nacos to talk to: from the flags, the app's word, or the app's own connections. */

@@ -11,7 +11,7 @@ import { withClients } from './subscriber-clients.ts';
 const PAGE_SIZE = 2_000;
 const MAX_PAGES = 10;
 
-interface Listing extends Subscribers {
+interface CountedSubscribers extends Subscribers {
   /** Rows of similarly named services count towards the server's caps too. */
   readonly total: number;
 }
@@ -60,10 +60,10 @@ async function readRows(
   async function askEachNode(why: string | undefined): Promise<Subscribers> {
     const { values, doubt } = await cluster.all((api) => readPages(api, service, false));
     const rows = uniqueBy(
-      values.flatMap((listing) => listing.rows),
+      values.flatMap((each) => each.rows),
       (row) => JSON.stringify(row),
     );
-    return { rows, doubt: doubt ?? why ?? values.find((listing) => listing.doubt)?.doubt };
+    return { rows, doubt: doubt ?? why ?? values.find((each) => each.doubt)?.doubt };
   }
 
   if (turn || isAlone) return cluster.any(gather, turn);
@@ -77,7 +77,7 @@ async function readRows(
   return typeof gathered === 'object' ? gathered : askEachNode(gathered);
 }
 
-async function readPages(api: Api, service: ServiceId, fromAllNodes: boolean): Promise<Listing> {
+async function readPages(api: Api, service: ServiceId, fromAllNodes: boolean): Promise<CountedSubscribers> {
   const rows: Subscriber[] = [];
   for (let pageNo = 1; ; pageNo++) {
     const page = await api.subscribers(service, { pageNo, pageSize: PAGE_SIZE }, fromAllNodes);

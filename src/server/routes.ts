@@ -18,14 +18,14 @@ const LONG_POLL_MS = 25_000;
 /** The answer of `GET /plan`. */
 export type Plan = Forecast & PublicState & { readonly version: string };
 
-export interface Incoming {
+export interface RouteRequest {
   readonly source: string;
   readonly headers: IncomingHttpHeaders;
   readonly query: URLSearchParams;
   readonly body: string;
 }
 
-export interface Outgoing {
+export interface RouteReply {
   readonly status: number;
   /** An object is sent as JSON. */
   readonly body?: object | string;
@@ -38,7 +38,7 @@ export interface Route {
   readonly needsTrust?: true;
   /** A request that names this pod uid needs no other trust. */
   readonly opensTo?: string;
-  readonly handle: (request: Incoming) => Outgoing | Promise<Outgoing>;
+  readonly handle: (request: RouteRequest) => RouteReply | Promise<RouteReply>;
 }
 
 const orDefault = (fallback: string): v.GenericSchema<string | null | undefined, string> =>
@@ -56,8 +56,8 @@ const Acknowledgement = v.object({
   port: v.pipe(v.union([v.number(), v.string()]), v.transform(Number), v.integer()),
 });
 
-const ok = (body: object): Outgoing => ({ status: 200, body });
-export const refusal = (status: number, error: string): Outgoing => ({ status, body: { error } });
+const ok = (body: object): RouteReply => ({ status: 200, body });
+export const refusal = (status: number, error: string): RouteReply => ({ status, body: { error } });
 
 export interface RouteOptions {
   readonly ownCacheMs?: number;
@@ -71,7 +71,7 @@ export interface RouteOptions {
 }
 
 export function routesFor(sidecar: Sidecar, metrics: Metrics, options: RouteOptions): Map<string, Route> {
-  function declare({ headers }: Incoming): Outgoing {
+  function declare({ headers }: RouteRequest): RouteReply {
     const { ownCacheMs, isShared, ownId } = options;
     if (headers[ASKER_HEADER] === ownId) return refusal(LOOP_DETECTED, 'this sidecar has asked itself');
     const { acknowledges, silentFor = [] } = options.appReport() ?? {};
@@ -83,7 +83,7 @@ export function routesFor(sidecar: Sidecar, metrics: Metrics, options: RouteOpti
     return ok({ cacheMs: ownCacheMs, ...about });
   }
 
-  async function swapPollers({ body }: Incoming): Promise<Outgoing> {
+  async function swapPollers({ body }: RouteRequest): Promise<RouteReply> {
     const theirs = parseJson(body);
     if (!v.is(PollerListBody, theirs))
       return refusal(400, 'send JSON with service, group, namespace and pollers');
@@ -98,13 +98,13 @@ export function routesFor(sidecar: Sidecar, metrics: Metrics, options: RouteOpti
     return { version: manifest.version, ...sidecar.publicState, ...result };
   }
 
-  function ready(): Outgoing {
+  function ready(): RouteReply {
     const why = sidecar.whyUnready;
     return why === undefined ? ok({}) : refusal(503, why);
   }
 
   /** With `unless`, waits for a change, so that an app hears of it at once and need not poll. */
-  async function awaitState({ query }: Incoming): Promise<Outgoing> {
+  async function awaitState({ query }: RouteRequest): Promise<RouteReply> {
     const etag = (): string => `"${Object.values(sidecar.publicState).join('-')}"`;
     const giveUpAt = performance.now() + LONG_POLL_MS;
     while (etag() === query.get('unless') && performance.now() < giveUpAt)
@@ -112,19 +112,19 @@ export function routesFor(sidecar: Sidecar, metrics: Metrics, options: RouteOpti
     return { ...ok(sidecar.publicState), etag: etag() };
   }
 
-  async function goOffline(): Promise<Outgoing> {
+  async function goOffline(): Promise<RouteReply> {
     const report = await sidecar.goOffline();
     return report ? ok(report) : refusal(409, 'the pod is stopping, or has been put back');
   }
 
-  function probed(answer: () => Outgoing): Route['handle'] {
+  function probed(answer: () => RouteReply): Route['handle'] {
     return ({ source, headers }) => {
       if (headers['user-agent']?.startsWith('kube-probe/')) options.onProbe(source);
       return answer();
     };
   }
 
-  function acknowledge({ source, body }: Incoming): Outgoing {
+  function acknowledge({ source, body }: RouteRequest): RouteReply {
     const parsed = v.safeParse(Acknowledgement, parseJson(body));
     if (!parsed.success) return refusal(400, 'send JSON with service, group, namespace, ip and port');
     if (sidecar.acknowledge(source, parsed.output)) return { status: 204 };
@@ -149,10 +149,7 @@ export function routesFor(sidecar: Sidecar, metrics: Metrics, options: RouteOpti
       needsTrust: true,
       handle: () => (sidecar.goOnline() ? ok(sidecar.publicState) : refusal(409, 'the pod is stopping')),
     },
-    '/ready': {
-      method: 'GET',
-      handle: probed(ready),
-    },
+    '/ready': { method: 'GET', handle: probed(ready) },
     '/metrics': {
       method: 'GET',
       handle: async () => ({

@@ -5,7 +5,7 @@ import { messageOf } from '../errors.ts';
 import { announcesMoreThan, readBody } from '../http.ts';
 import type { Log } from '../model/ports.ts';
 import { POD_UID_HEADER } from './pod-uid.ts';
-import { refusal, type Outgoing, type Route } from './routes.ts';
+import { refusal, type Route, type RouteReply } from './routes.ts';
 import type { Trust } from './trust.ts';
 
 const MAX_BODY_BYTES = 2_048;
@@ -23,7 +23,7 @@ const CLIENT_ERRORS: Readonly<Record<string, string>> = {
 export function createSidecarServer(routes: ReadonlyMap<string, Route>, trust: Trust, log: Log): Server {
   let refusalLoggedAt = -Infinity;
 
-  async function answer(request: IncomingMessage): Promise<Outgoing> {
+  async function answer(request: IncomingMessage): Promise<RouteReply> {
     const [path = '', search] = (request.url ?? '').split('?', 2);
     const route = routes.get(path.replace(/\/$/, ''));
     if (!route) return refusal(404, 'no such route');
@@ -52,7 +52,7 @@ export function createSidecarServer(routes: ReadonlyMap<string, Route>, trust: T
   };
   const server = createServer(limits, (request, response) => {
     answer(request).then(
-      (outgoing) => send(request, response, outgoing),
+      (reply) => send(request, response, reply),
       (error: unknown) => {
         if (!request.errored) log.error({ error: messageOf(error) }, 'a request failed');
         send(request, response, refusal(500, 'see the log'));
@@ -97,8 +97,8 @@ function sourceOf(socket: Socket): string {
   return canonicalIp(socket.remoteAddress ?? '') ?? '0.0.0.0';
 }
 
-function send(request: IncomingMessage, response: ServerResponse, outgoing: Outgoing): void {
-  const { status, body, etag, contentType = 'application/json' } = outgoing;
+function send(request: IncomingMessage, response: ServerResponse, reply: RouteReply): void {
+  const { status, body, etag, contentType = 'application/json' } = reply;
   response.statusCode = status;
   if (etag !== undefined) response.setHeader('etag', etag);
   // Or Node would read the rest of a refused body, however long, to reuse the connection.

@@ -5,7 +5,7 @@ import type { Progress, Shutdown } from './stopping/shutdown.ts';
 /** A poller's time is noted to the minute, so a busy one does not cause a write every second. */
 const POLLER_STEP_MS = 60_000;
 
-type Admission = Required<Pick<Notes, 'wasReady' | 'wasAdmitted' | 'isOffline'>>;
+type AdmissionNotes = Required<Pick<Notes, 'wasReady' | 'wasAdmitted' | 'isOffline'>>;
 
 /** Keeps the notes from which a restarted sidecar carries on. */
 export class NoteKeeper {
@@ -19,7 +19,7 @@ export class NoteKeeper {
   }
 
   /** Takes over what an earlier sidecar knew about this pod. `progress` is set if its shutdown is unfinished. */
-  load(): Admission & { readonly progress?: Progress } {
+  load(): AdmissionNotes & { readonly progress?: Progress } {
     const { app, callers, world } = this.known;
     const notes = world.notebook.read();
     const isSameApp = app.predatesSidecar(notes?.listeners.flatMap(([, sockets]) => sockets) ?? []);
@@ -35,7 +35,7 @@ export class NoteKeeper {
     };
   }
 
-  save(shutdown: Shutdown | undefined, admission: Admission): void {
+  save(shutdown: Shutdown | undefined, admission: AdmissionNotes): void {
     const { app, callers, world } = this.known;
     const toEpoch = (at: number): number => Math.round(at) + this.toEpochMs;
     const progress = shutdown?.stopsApp ? shutdown.progress : undefined;

@@ -270,6 +270,7 @@ export class Sidecar {
   private async keepUp(): Promise<void> {
     // A hold does its own counting.
     if (this.state.name !== 'stopping') await this.known.callers.keepUp();
+    // Asking opens the gate, or logs why not, also where no probe asks.
     this.gate.whyClosed(this.publicState.admitted);
     this.known.logWarnings();
     this.saveNotes();

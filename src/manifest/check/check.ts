@@ -17,6 +17,7 @@ import { containersOf } from '../workload/workload.ts';
 import { lineOf, messageAbout, titleOf, type WrittenWorkload } from '../yaml/resources.ts';
 import type { Source } from '../yaml/source.ts';
 import { addressFaults } from './address-rules.ts';
+import { agentFaults, agentOf } from './agent-rule.ts';
 import { budgetFaults, probeFaults, targetFaults } from './agreement-rules.ts';
 import { availabilityFaults } from './availability-rules.ts';
 import { ownCacheFaults } from './cache-rule.ts';
@@ -24,7 +25,6 @@ import type { Fault, Finding, Subject } from './finding.ts';
 import { unprotectedApp } from './hook-rules.ts';
 import { hookOf } from './hook.ts';
 import { meshFaults } from './mesh-rule.ts';
-import { agentOf, neighbourFaults } from './neighbour-rules.ts';
 import { brokenHooks, misplacedHooks, swallowedSigterm, waitFillsGrace } from './pod-rules.ts';
 import { sharedDirFaults } from './shared-dir-rule.ts';
 import { startFaults } from './start-rules.ts';
@@ -77,7 +77,7 @@ export function check(sources: readonly Source[], names: Names = {}): Audit {
 /** The names of the containers that the rules for Nacos apps apply to. */
 function nacosAppsOf(
   workload: WrittenWorkload,
-  { surroundings, neighbours }: Input,
+  { surroundings, signs }: Input,
   isNamed: boolean,
   note: (text: string) => void,
 ): string[] {
@@ -90,7 +90,7 @@ function nacosAppsOf(
     if (warning) note(warning);
   }
   if (withSign.length > 0 || sidecar) return namesOf(withSign);
-  if (isNamed || neighbours.suggestNacosFor(workload)) return namesOf(likeliestOf(apps, workload));
+  if (isNamed || signs.suggestNacosFor(workload)) return namesOf(likeliestOf(apps, workload));
   if (mayAllUseNacos(apps))
     note(
       `it shows no sign of Nacos discovery (to check it as a Nacos app, pass --workload ${workload.name})`,
@@ -126,11 +126,7 @@ function* faultsOf(workload: WrittenWorkload, nacosApps: readonly string[], inpu
   if (app) yield* sidecar ? sidecarFaults(sidecar, app, input) : sharedDirFaults(app);
 }
 
-function* sidecarFaults(
-  sidecar: Subject,
-  app: Subject,
-  { surroundings, neighbours }: Input,
-): Generator<Fault> {
+function* sidecarFaults(sidecar: Subject, app: Subject, { surroundings, signs }: Input): Generator<Fault> {
   const settings = new WrittenSettings(sidecar);
   yield* settings.faults;
   yield* startFaults(sidecar, settings);
@@ -141,7 +137,7 @@ function* sidecarFaults(
   if (settings.values.callerOnly) return;
   yield* probeFaults(app, settings);
   yield* budgetFaults(app, settings);
-  yield* targetFaults(app, settings, neighbours.demandsLogin);
-  yield* neighbourFaults(app.workload);
+  yield* targetFaults(app, settings, signs.demandsLogin);
+  yield* agentFaults(app.workload);
   yield* meshFaults(app, settings, surroundings);
 }

@@ -2,8 +2,8 @@
 import { inRanges } from '../../address.ts';
 import type { Surroundings } from '../workload/surroundings.ts';
 import type { Workload } from '../workload/workload.ts';
+import { markOf } from './agent-rule.ts';
 import { hookPathOf, type Fault, type Subject } from './finding.ts';
-import { markOf } from './neighbour-rules.ts';
 import type { WrittenSettings } from './written-settings.ts';
 
 const AMBIENT_KUBELET = '169.254.7.127';

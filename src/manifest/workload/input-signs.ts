@@ -6,7 +6,7 @@ import { findProperty } from './properties.ts';
 import type { Surroundings } from './surroundings.ts';
 import type { Resource, Workload } from './workload.ts';
 
-export class Neighbours {
+export class InputSigns {
   /** A Nacos server in the input has its authentication on. */
   readonly demandsLogin: boolean;
   /** Some workload shows a sign of its own. */

@@ -27,7 +27,7 @@ export function agentOf(workload: Workload): ReturnType<typeof markOf> {
   return mark && /^(on|true|enabled)$/i.test(mark.value) ? mark : undefined;
 }
 
-export function* neighbourFaults(workload: Workload): Generator<Fault> {
+export function* agentFaults(workload: Workload): Generator<Fault> {
   const agent = agentOf(workload);
   if (agent) {
     yield {
