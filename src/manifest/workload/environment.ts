@@ -1,4 +1,4 @@
-import type { Path } from '../values.ts';
+import type { Fields, Path } from '../values.ts';
 import type { Container, Variable } from './pod-template.ts';
 import type { Surroundings } from './surroundings.ts';
 import type { PlacedContainer, Workload } from './workload.ts';
@@ -73,6 +73,8 @@ export interface MountedFile {
   readonly name: string;
   readonly content: string;
   readonly path: Path;
+  /** All the data of its ConfigMap. */
+  readonly configMap: Fields;
 }
 
 /** The container's files that come from ConfigMaps in the input. */
@@ -83,10 +85,10 @@ export function mountedFilesOf(
 ): MountedFile[] {
   return container.volumeMounts.flatMap((mount, index) => {
     const source = workload.pod.spec.volumes.find(({ name }) => name === mount.name)?.configMap;
-    const files = source && surroundings.dataOf('ConfigMap', source.name, workload);
+    const configMap = (source && surroundings.dataOf('ConfigMap', source.name, workload)) ?? {};
     const path = [...container.path, 'volumeMounts', index];
-    return Object.entries(files ?? {}).flatMap(([name, content]) =>
-      typeof content === 'string' ? [{ name, content, path }] : [],
+    return Object.entries(configMap).flatMap(([name, content]) =>
+      typeof content === 'string' ? [{ name, content, path, configMap }] : [],
     );
   });
 }

@@ -1,6 +1,6 @@
 /** The Spring and Dubbo properties that a manifest sets, by whichever of the usual routes. */
 import { UnreadableInput } from '../errors.ts';
-import { isFields, type Path } from '../values.ts';
+import { isFields, type Fields, type Path } from '../values.ts';
 import { parseDocuments } from '../yaml/documents.ts';
 import { escapeReferences, expand, type Environment, type MountedFile } from './environment.ts';
 import type { Variable } from './pod-template.ts';
@@ -112,14 +112,15 @@ function withReferences(
   return isKnown ? converted : undefined;
 }
 
-/** Many workloads often mount one file. */
-const flattened = new Map<string, [string, string][]>();
+/** Many workloads often mount one file. The webhook runs for months, so an entry ends with its ConfigMap. */
+const flattened = new WeakMap<Fields, Map<string, [string, string][]>>();
 
-function settingsIn({ name: file, content }: MountedFile): [string, string][] {
+function settingsIn({ name: file, content, configMap }: MountedFile): [string, string][] {
   if (!CONFIG_FILE.test(file)) return [];
   if (!file.endsWith('.properties')) {
-    const settings = flattened.get(content) ?? flatten(content);
-    flattened.set(content, settings);
+    const byFile = flattened.get(configMap) ?? new Map<string, [string, string][]>();
+    const settings = byFile.get(file) ?? flatten(content);
+    flattened.set(configMap, byFile.set(file, settings));
     return settings;
   }
   const lines = content.matchAll(/^[ \t]*([\w.[\]-]+)[ \t]*[=:](.*)$/gm);
