@@ -3,7 +3,7 @@ import { canonicalIp } from '../address.ts';
 import { systemClock as clock } from '../clock.ts';
 import { messageOf } from '../errors.ts';
 import type { Log } from '../model/ports.ts';
-import { GRPC_PORT_OFFSET, Locator } from '../nacos/locator.ts';
+import { Locator } from '../nacos/locator.ts';
 import { defaultGateways } from '../server/gateways.ts';
 import { Metrics } from '../server/metrics.ts';
 import { HttpNeighbours } from '../server/neighbours.ts';
@@ -54,10 +54,7 @@ async function serve(settings: Settings): Promise<void> {
   const ownPort = (): number => port;
   const sources = new ProbeSources(policy, nodeAddresses, settings.probes?.all);
   const appReport = sharedDir === undefined ? () => undefined : appReportIn(sharedDir, log);
-  const outgoing: Outgoing = new Outgoing(
-    () => locator.target.servers.map((server) => Number(server.port) + GRPC_PORT_OFFSET),
-    ownPort,
-  );
+  const outgoing: Outgoing = new Outgoing(() => locator.grpcPorts, ownPort);
   const clues = { given: targetOf(settings), appReport, connections: () => outgoing.likelyNacos };
   const locator = new Locator(clues, clock, log);
   const traffic = new SocketTraffic({ policy, sources, outgoing, ignorePeers, ownPort, clock, log });

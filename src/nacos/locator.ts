@@ -1,4 +1,4 @@
-import { hostPort } from '../address.ts';
+import { hostPort, portOf } from '../address.ts';
 import type { AppRegistry, AppReport } from '../model/app-report.ts';
 import type { Clock, Log } from '../model/ports.ts';
 import type { Credentials } from './auth.ts';
@@ -6,7 +6,7 @@ import type { Target } from './cluster.ts';
 import { detectVersion } from './detect.ts';
 import { Connection } from './transport.ts';
 
-export const GRPC_PORT_OFFSET = 1_000;
+const GRPC_PORT_OFFSET = 1_000;
 const RETRY_MS = 2_000;
 
 export interface Clues {
@@ -42,6 +42,11 @@ export class Locator {
   /** The pod uses Nacos or tries to, whether or not a server has answered. */
   get isInUse(): boolean {
     return this.target.servers.length > 0 || this.clues.connections().length > 0;
+  }
+
+  /** Where the app's clients keep their connections to these servers. */
+  get grpcPorts(): number[] {
+    return this.target.servers.map((server) => portOf(server) + GRPC_PORT_OFFSET);
   }
 
   /** Why a part of what the app registers is out of sight. */

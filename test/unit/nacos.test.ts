@@ -3,9 +3,11 @@ import { apiV22 } from '../../src/nacos/api-v2.ts';
 import { apiV3 } from '../../src/nacos/api-v3.ts';
 import { saysAbsent } from '../../src/nacos/api.ts';
 import { signature } from '../../src/nacos/auth.ts';
+import { Locator } from '../../src/nacos/locator.ts';
 import { disabled, markerOf, restored } from '../../src/nacos/marker.ts';
 import { ownerHash } from '../../src/nacos/owner.ts';
 import { readSubscribers } from '../../src/nacos/subscribers.ts';
+import { nacosUrl } from '../../src/settings/parse.ts';
 
 test('a marker of format 1 is read whole, and a restore keeps only the keys that it names', () => {
   const stored = '{"v":1,"by":"orders-7d9f","at":1798897206676,"until":1798897386676,"keep":["lane"]}';
@@ -132,4 +134,14 @@ test.each([
 ])('the MSE signature of %j', async (params, data, expected) => {
   const signed = await signature({ id: 'key', secret: () => 'secret' }, params, 1_700_000_000_000);
   expect(signed).toEqual({ ak: 'key', data, signature: expected });
+});
+
+test.each([
+  ['nacos', 9848],
+  ['nacos:30848', 31_848],
+  ['nacos:80', 1080],
+  ['https://nacos:443', 1443],
+])("the app's connection to %s is looked for on port %i", (server, port) => {
+  const given = { servers: [nacosUrl(server)], credentials: {} };
+  expect(new Locator({ given, appReport: () => undefined }).grpcPorts).toEqual([port]);
 });
