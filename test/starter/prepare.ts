@@ -4,10 +4,11 @@ import { buildStarter } from '../../lab/java-starter.ts';
 import { buildLine } from '../../lab/nacos/build.ts';
 import { BROKERS, CONSUMERS, prepareBroker } from './brokers.ts';
 
+const CALLERS = ['ribbon', 'caller-boot2', 'caller', 'caller-boot4', 'gateway'];
+
 async function buildApps() {
-  for (const app of ['ribbon', 'caller-boot2', 'caller', 'caller-boot4', 'gateway', 'dubbo-boot'])
-    await buildFatJar(app);
-  for (const app of ['ribbon', 'caller-boot2', 'caller', 'caller-boot4', 'gateway']) await buildApp(app);
+  for (const app of [...CALLERS, 'dubbo-boot']) await buildFatJar(app);
+  for (const app of CALLERS) await buildApp(app);
   for (const version of ['1.4.6', '1.3.3']) await buildNacosClient(version);
 }
 

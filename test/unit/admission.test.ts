@@ -1,12 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { Scene } from './scene.ts';
+import { CALLER, Scene } from './scene.ts';
 
 const SIBLING = '10.0.0.9';
-const CALLER = '10.0.1.1';
 const READY = { isAdmitted: true, isReady: true };
 const FAILING = { isAdmitted: true, isReady: false };
 
-const kinds = (scene) => scene.writes.map(({ kind }) => kind);
 const reasonOf = (scene) => scene.sidecar.publicState.reason;
 
 async function serving(options?) {
@@ -43,7 +41,7 @@ describe('a starting app', () => {
     scene.passesProbe = true;
     await scene.pass(1_500);
 
-    expect([scene.standings.get('orders'), ...kinds(scene)]).toEqual(['enabled']);
+    expect([scene.standings.get('orders'), ...scene.writeKinds]).toEqual(['enabled']);
   });
 
   test('that never becomes ready is let in after a minute if the service has no other instance', async () => {
@@ -130,7 +128,7 @@ describe('a serving app that fails its probe', () => {
     scene.passesProbe = false;
     scene.after(9_000, () => (scene.passesProbe = true));
     await scene.pass(60_000);
-    expect(kinds(scene)).toEqual([]);
+    expect(scene.writeKinds).toEqual([]);
   });
 
   test.each([
@@ -142,7 +140,7 @@ describe('a serving app that fails its probe', () => {
     scene.others.set(SIBLING, sibling);
     scene.passesProbe = false;
     await scene.pass(120_000);
-    expect(kinds(scene)).toEqual([]);
+    expect(scene.writeKinds).toEqual([]);
   });
 
   test('comes back, unready, when the sibling that covered for it fails too', async () => {
@@ -151,7 +149,7 @@ describe('a serving app that fails its probe', () => {
     await scene.pass(30_000);
     scene.others.set(SIBLING, FAILING);
     await scene.pass(4_000);
-    expect([...kinds(scene), scene.standings.get('orders')]).toEqual(['disable', 'enable', 'enabled']);
+    expect([...scene.writeKinds, scene.standings.get('orders')]).toEqual(['disable', 'enable', 'enabled']);
   });
 
   test("does not undo an operator's disable", async () => {
@@ -160,7 +158,7 @@ describe('a serving app that fails its probe', () => {
     scene.passesProbe = false;
     scene.after(40_000, () => (scene.passesProbe = true));
     await scene.pass(120_000);
-    expect(kinds(scene)).toEqual([]);
+    expect(scene.writeKinds).toEqual([]);
   });
 
   test('has had its hold by the time of a later hook', async () => {
@@ -266,7 +264,7 @@ describe('an app with the starter', () => {
     frozen.obeys = false;
     const reports = await Promise.all([obedient.hook(), frozen.hook()]);
     expect(reports).toMatchObject([{ outcome: 'clean', heldMs: 2_005 }, { outcome: 'clean' }]);
-    expect([kinds(obedient), kinds(frozen)]).toEqual([[], ['disable']]);
+    expect([obedient.writeKinds, frozen.writeKinds]).toEqual([[], ['disable']]);
   });
 
   test('has no caller in a scraper, until that makes another request', async () => {

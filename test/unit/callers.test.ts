@@ -1,9 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { toSubscriber } from '../../src/nacos/api.ts';
 import { isDubboOnly, portsInMetadata } from '../../src/sidecar/metadata.ts';
-import { Scene } from './scene.ts';
+import { CALLER, Scene } from './scene.ts';
 
-const CALLER = '10.0.1.1';
 const HOUR_MS = 3_600_000;
 const ORDERS = { namespace: 'public', group: 'DEFAULT_GROUP', service: 'orders' };
 

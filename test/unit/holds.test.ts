@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { holdOf } from '../../src/sidecar/callers/holds.ts';
 import { MAX_REPORT_BYTES, shorten, toReport } from '../../src/sidecar/report.ts';
-import { POD, Scene } from './scene.ts';
+import { CALLER, POD, Scene } from './scene.ts';
 
 const java = { agent: 'Nacos-Java-Client:v2.4.3', isUdp: false, isDubbo: false };
 const go = { ...java, agent: 'Nacos-Go-Client:v2.3.5' };
@@ -49,7 +49,14 @@ test.each([
 });
 
 describe('a hold', () => {
-  const CALLER = '10.0.1.1';
+  async function afterCallerWasReplaced() {
+    const scene = await new Scene().started();
+    scene.declared.set(CALLER, 500);
+    scene.send(CALLER);
+    await scene.pass(2_000);
+    scene.declared.clear();
+    return scene;
+  }
 
   test('ends at the minimum with no caller but the pod itself', async () => {
     const scene = await new Scene().started();
@@ -64,11 +71,7 @@ describe('a hold', () => {
   });
 
   test('keeps what a replaced pod declared while it was calling', async () => {
-    const scene = await new Scene().started();
-    scene.declared.set(CALLER, 500);
-    scene.send(CALLER);
-    await scene.pass(2_000);
-    scene.declared.clear();
+    const scene = await afterCallerWasReplaced();
     expect((await scene.hook()).callers).toMatchObject([{ source: 'declared', holdMs: 1_500 }]);
   });
 
@@ -82,11 +85,7 @@ describe('a hold', () => {
   });
 
   test('drops that declaration when a pod with no sidecar subscribes at the same address', async () => {
-    const scene = await new Scene().started();
-    scene.declared.set(CALLER, 500);
-    scene.send(CALLER);
-    await scene.pass(2_000);
-    scene.declared.clear();
+    const scene = await afterCallerWasReplaced();
     scene.subscribe(CALLER);
     expect((await scene.hook()).callers).toMatchObject([{ source: 'default', holdMs: 36_000 }]);
   });

@@ -1,7 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { Scene } from './scene.ts';
+import { CALLER, Scene } from './scene.ts';
 
-const CALLER = '10.0.1.1';
 /** The fake Nacos shows a write after about 600 ms. */
 const PUSHED_MS = 650;
 

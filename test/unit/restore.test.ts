@@ -1,8 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { Scene } from './scene.ts';
 
-const kinds = (scene) => scene.writes.map(({ kind }) => kind);
-
 async function released(policy?, app?) {
   const scene = await new Scene(policy, app).started();
   await scene.hook();
@@ -14,17 +12,17 @@ describe('after the release', () => {
     const scene = await released();
     scene.listener = undefined;
     await scene.pass(400_000);
-    expect(kinds(scene)).toEqual(['disable']);
+    expect(scene.writeKinds).toEqual(['disable']);
   });
 
   test('the address is freed only once the app has stopped listening and its instance has left', async () => {
     const scene = await released();
     scene.standings.set('orders', 'absent');
     await scene.pass(20_000);
-    expect(kinds(scene)).toEqual(['disable']);
+    expect(scene.writeKinds).toEqual(['disable']);
     scene.listener = undefined;
     await scene.pass(1_000);
-    expect(kinds(scene)).toEqual(['disable', 'free']);
+    expect(scene.writeKinds).toEqual(['disable', 'free']);
     expect(scene.sidecar.publicState.state).toBe('serving');
   });
 
@@ -34,16 +32,16 @@ describe('after the release', () => {
     await scene.pass(61_000);
     scene.listener = undefined;
     await scene.pass(5_000);
-    expect(kinds(scene)).toEqual(['disable']);
+    expect(scene.writeKinds).toEqual(['disable']);
   });
 
   test('an app that is never stopped is taken back after two grace periods, and not before', async () => {
     const app = { goOffline: vi.fn(async () => {}), goOnline: vi.fn(async () => {}) };
     const scene = await released({}, app);
     await scene.pass(175_000);
-    expect(kinds(scene)).toEqual(['disable']);
+    expect(scene.writeKinds).toEqual(['disable']);
     await scene.pass(6_000);
-    expect(kinds(scene)).toEqual(['disable', 'enable']);
+    expect(scene.writeKinds).toEqual(['disable', 'enable']);
     expect(app.goOnline).toHaveBeenCalledOnce();
   });
 
@@ -73,7 +71,7 @@ describe('after the release', () => {
     scene.standings.set('orders', 'disabled');
     scene.listener = 'second';
     await scene.pass(10_000);
-    expect(kinds(scene)).toEqual(['disable']);
+    expect(scene.writeKinds).toEqual(['disable']);
   });
 
   test('a repeated hook gets the same answer, and a hook for the next app its own shutdown', async () => {
@@ -84,7 +82,7 @@ describe('after the release', () => {
     scene.listener = 'second';
     await scene.pass(3_000);
     await scene.hook();
-    expect(kinds(scene)).toEqual(['disable', 'enable', 'disable']);
+    expect(scene.writeKinds).toEqual(['disable', 'enable', 'disable']);
     expect(scene.reports).toHaveLength(2);
   });
 
@@ -95,7 +93,7 @@ describe('after the release', () => {
     scene.after(1_000, () => (scene.listener = 'first'));
     await scene.hook();
     await scene.pass(10_000);
-    expect(kinds(scene)).toEqual(['disable']);
+    expect(scene.writeKinds).toEqual(['disable']);
   });
 });
 
@@ -122,7 +120,7 @@ describe("the sidecar's own SIGTERM", () => {
     scene.after(10_000, () => (scene.listener = undefined));
     scene.after(20_000, () => scene.standings.set('orders', 'absent'));
     await scene.until(scene.sidecar.terminate());
-    expect(kinds(scene)).toEqual(['disable', 'free']);
+    expect(scene.writeKinds).toEqual(['disable', 'free']);
   });
 
   test('ends before the grace period does when the app will not stop', async () => {
@@ -132,7 +130,7 @@ describe("the sidecar's own SIGTERM", () => {
     const { at } = await scene.until(scene.sidecar.terminate());
     expect(at - startedAt).toBeGreaterThan(89_000);
     expect(at - startedAt).toBeLessThan(90_000);
-    expect(kinds(scene)).toEqual(['disable']);
+    expect(scene.writeKinds).toEqual(['disable']);
   });
 
   test('does not wait out the grace period for a persistent instance', async () => {
@@ -204,9 +202,13 @@ describe('a restarted sidecar', () => {
       scene.restartSidecar();
 
       await scene.pass(170_000);
-      expect([scene.sidecar.publicState.state, ...kinds(scene)]).toEqual(['released', 'disable']);
+      expect([scene.sidecar.publicState.state, ...scene.writeKinds]).toEqual(['released', 'disable']);
       await scene.pass(12_000);
-      expect([scene.sidecar.publicState.state, ...kinds(scene)]).toEqual(['serving', 'disable', 'enable']);
+      expect([scene.sidecar.publicState.state, ...scene.writeKinds]).toEqual([
+        'serving',
+        'disable',
+        'enable',
+      ]);
     },
   );
 
@@ -229,7 +231,7 @@ test('nothing is enabled where the sockets cannot be listed', async () => {
   scene.hasProc = false;
   await (await scene.started()).hook();
   await scene.pass(600_000);
-  expect(kinds(scene)).toEqual(['disable']);
+  expect(scene.writeKinds).toEqual(['disable']);
 });
 
 describe('a disabled instance that was there before the sidecar', () => {
@@ -249,10 +251,10 @@ describe('a disabled instance that was there before the sidecar', () => {
     Object.assign(scene, { ephemeral, mark: { by, until: 0, socket: 'old', stops: true, services: 1 } });
     scene.standings = new Map(Object.entries({ orders: 'withdrawn', ...others }));
     await scene.started();
-    expect(kinds(scene)).toEqual([]);
+    expect(scene.writeKinds).toEqual([]);
 
     await scene.pass(enabledWithinMs ?? 600_000);
 
-    expect(kinds(scene)).toEqual(enabledWithinMs ? ['enable'] : []);
+    expect(scene.writeKinds).toEqual(enabledWithinMs ? ['enable'] : []);
   });
 });

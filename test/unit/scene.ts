@@ -3,9 +3,10 @@ import { Sidecar } from '../../src/sidecar/sidecar.ts';
 import { RegistryError } from '../../src/model/ports.ts';
 
 export const POD = '10.0.0.5';
+export const CALLER = '10.0.1.1';
 const VIEW_LAG_MS = 550;
 const LATENCY_MS = 5;
-export const EPOCH = 1_800_000_000_000;
+const EPOCH = 1_800_000_000_000;
 
 /** The sidecar's logic on a fake clock, with scripted answers at its ports. The real suites cover what is behind them. */
 export class Scene {
@@ -164,6 +165,10 @@ export class Scene {
     this.sidecar.start();
     await this.pass(5_000);
     return this;
+  }
+
+  get writeKinds() {
+    return this.writes.map(({ kind }) => kind);
   }
 
   pass(ms) {
