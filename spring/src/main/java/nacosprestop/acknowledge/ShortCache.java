@@ -11,7 +11,7 @@ final class ShortCache extends ConcurrentMapCache {
   static final String NAME = "CachingServiceInstanceListSupplierCache";
   private static final long KEPT_NS = SECONDS.toNanos(1);
   // LoadBalancer reads and then stores with no lock, so a read from before a change may come to be stored after it.
-  private static final long UNSETTLED_NS = SECONDS.toNanos(5);
+  private static final long STALE_READS_NS = SECONDS.toNanos(5);
 
   private final Map<Object, Long> storedAt = new ConcurrentHashMap<>();
   private final Map<Object, Long> changedAt = new ConcurrentHashMap<>();
@@ -27,7 +27,7 @@ final class ShortCache extends ConcurrentMapCache {
 
   @Override
   public synchronized void put(Object service, Object instances) {
-    if (!isWithin(UNSETTLED_NS, changedAt.get(service))) {
+    if (!isWithin(STALE_READS_NS, changedAt.get(service))) {
       super.put(service, instances);
       storedAt.put(service, System.nanoTime());
     }

@@ -76,12 +76,12 @@ final class Gate {
   }
 
   /** Makes Nacos agree with the admission. False if that is to be tried again. */
-  synchronized boolean settle() {
-    boolean isSettled = true;
+  synchronized boolean reconcile() {
+    boolean isInStep = true;
     boolean hasFailed = false;
     for (Registration registration : wanted) {
       try {
-        isSettled &= settle(registration);
+        isInStep &= reconcile(registration);
       } catch (Exception failure) {
         if (!isFailing) {
           log.warn("Nacos did not take a change to " + registration + ". Trying again until it does: "
@@ -91,10 +91,10 @@ final class Gate {
       }
     }
     isFailing = hasFailed;
-    return isSettled && !hasFailed;
+    return isInStep && !hasFailed;
   }
 
-  private boolean settle(Registration registration) throws Exception {
+  private boolean reconcile(Registration registration) throws Exception {
     if (isOpen.getAsBoolean()) {
       if (!registration.isInNacos) {
         registration.enter(naming);

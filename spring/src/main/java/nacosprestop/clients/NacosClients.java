@@ -34,7 +34,7 @@ public final class NacosClients {
   private final Admission admission;
   private final List<NacosClient> clients = new CopyOnWriteArrayList<>();
   private final List<BooleanSupplier> laterRegistrations = new CopyOnWriteArrayList<>();
-  private final ScheduledExecutorService settler = Daemons.pool("register", 1);
+  private final ScheduledExecutorService reconciler = Daemons.pool("register", 1);
   private Future<?> retry;
 
   public NacosClients(AppFile appFile, SpringPhase phase, Admission admission) {
@@ -42,7 +42,7 @@ public final class NacosClients {
     this.phase = phase;
     this.admission = admission;
     phase.onChange(this::report);
-    admission.admitted.onChange(isAdmitted -> settler.execute(this::settle));
+    admission.admitted.onChange(isAdmitted -> reconciler.execute(this::reconcile));
   }
 
   public NacosClient follow(NamingService real, NacosClient.Use use) {
@@ -81,15 +81,15 @@ public final class NacosClients {
         .anyMatch(notifier -> clients.stream().noneMatch(client -> client.notifier == notifier));
   }
 
-  private void settle() {
+  private void reconcile() {
     if (retry != null) {
       retry.cancel(false);
     }
-    boolean isSettled = true;
+    boolean isInStep = true;
     for (NacosClient client : clients) {
-      isSettled &= admission.isOver() || client.gate.settle();
+      isInStep &= admission.isOver() || client.gate.reconcile();
     }
-    retry = isSettled ? null : settler.schedule(this::settle, RETRY_SECONDS, SECONDS);
+    retry = isInStep ? null : reconciler.schedule(this::reconcile, RETRY_SECONDS, SECONDS);
   }
 
   private void report() {
