@@ -2,30 +2,31 @@ import { Command } from 'commander';
 import { canonicalIp } from '../address.ts';
 import { systemClock as clock } from '../clock.ts';
 import { messageOf } from '../errors.ts';
+import type { Log } from '../model/ports.ts';
+import { Locator } from '../nacos/locator.ts';
+import { defaultGateways } from '../server/gateways.ts';
 import { Metrics } from '../server/metrics.ts';
+import { HttpNeighbours } from '../server/neighbours.ts';
 import { ownPodUid } from '../server/pod-uid.ts';
-import { leaveTerminationMessage } from '../server/termination-message.ts';
 import { routesFor } from '../server/routes.ts';
 import { createSidecarServer } from '../server/server.ts';
-import { defaultGateways, Trust } from '../server/trust.ts';
-import { Sidecar } from '../sidecar/sidecar.ts';
-import type { Log } from '../model/ports.ts';
-import { fillSharedDir, noteRelease } from '../shared-dir/fill.ts';
-import { FileNotebook } from '../shared-dir/notebook.ts';
-import { ProbeSources } from '../traffic/probe-sources.ts';
-import { HttpNeighbours } from '../server/neighbours.ts';
-import { SocketTraffic } from '../traffic/traffic.ts';
+import { leaveTerminationMessage } from '../server/termination-message.ts';
+import { Trust } from '../server/trust.ts';
 import { appOf } from '../settings/app.ts';
-import { GRPC_PORT_OFFSET, Locator } from '../nacos/locator.ts';
-import { appReportIn } from '../shared-dir/app-file.ts';
-import { Outgoing } from '../traffic/outgoing.ts';
-import { registryOf } from './serve-registry.ts';
-import { listen } from './listen.ts';
-import { createLog } from './log.ts';
 import { targetOf } from '../settings/nacos.ts';
 import { policyOf } from '../settings/policy.ts';
 import { secretOf } from '../settings/secrets.ts';
 import { optionFor, readSettings, SETTING_NAMES, type Flags, type Settings } from '../settings/settings.ts';
+import { appReportIn } from '../shared-dir/app-file.ts';
+import { fillSharedDir, noteRelease } from '../shared-dir/fill.ts';
+import { FileNotebook } from '../shared-dir/notebook.ts';
+import { Sidecar } from '../sidecar/sidecar.ts';
+import { Outgoing } from '../traffic/outgoing.ts';
+import { ProbeSources } from '../traffic/probe-sources.ts';
+import { SocketTraffic } from '../traffic/traffic.ts';
+import { listen } from './listen.ts';
+import { createLog } from './log.ts';
+import { registryOf } from './serve-registry.ts';
 
 const EXIT_INTERRUPTED = 130;
 /** Lets the hook's answer leave before the process does. */
@@ -53,10 +54,7 @@ async function serve(settings: Settings): Promise<void> {
   const ownPort = (): number => port;
   const sources = new ProbeSources(policy, nodeAddresses, settings.probes?.all);
   const appReport = sharedDir === undefined ? () => undefined : appReportIn(sharedDir, log);
-  const outgoing: Outgoing = new Outgoing(
-    () => locator.target.servers.map((server) => Number(server.port) + GRPC_PORT_OFFSET),
-    ownPort,
-  );
+  const outgoing: Outgoing = new Outgoing(() => locator.grpcPorts, ownPort);
   const clues = { given: targetOf(settings), appReport, connections: () => outgoing.likelyNacos };
   const locator = new Locator(clues, clock, log);
   const traffic = new SocketTraffic({ policy, sources, outgoing, ignorePeers, ownPort, clock, log });

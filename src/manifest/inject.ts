@@ -1,22 +1,19 @@
 /** The `inject` command's end of the planner: texts in, texts out. */
+import { groupBy } from '../collections.ts';
 import { variableOf } from '../settings/settings.ts';
+import { counted } from '../text.ts';
 import { Refusal } from './errors.ts';
+import { readInput, type Input } from './input.ts';
 import type { Decisions } from './plan/decide.ts';
 import type { InjectOptions } from './plan/options.ts';
 import { planInjection, planRemoval } from './plan/plan.ts';
 import { unmatched, whyLeftOut } from './plan/select.ts';
-import { counted, groupBy } from './values.ts';
 import { appsOf, mayAllUseNacos } from './workload/container-config.ts';
 import { DEFAULT_IMAGE, findSidecar } from './workload/sidecar.ts';
 import { UNSUPPORTED } from './workload/workload.ts';
-import { readInput } from './input.ts';
-import type { Input } from './input.ts';
-import { applyEdits } from './yaml/patch.ts';
-import type { Edit } from './yaml/patch.ts';
-import { messageAbout } from './yaml/resources.ts';
-import type { WrittenWorkload } from './yaml/resources.ts';
-import { rewriteDocument, rewriteForInjection, rewriteForRemoval } from './yaml/rewrite.ts';
-import type { Rewrite } from './yaml/rewrite.ts';
+import { applyEdits, type Edit } from './yaml/patch.ts';
+import { messageAbout, type WrittenWorkload } from './yaml/resources.ts';
+import { rewriteDocument, rewriteForInjection, rewriteForRemoval, type Rewrite } from './yaml/rewrite.ts';
 import type { Source } from './yaml/source.ts';
 
 export interface InjectResult {
@@ -127,7 +124,7 @@ function hasEmptyDir({ pod }: WrittenWorkload): boolean {
 
 function rewriteOf(
   workload: WrittenWorkload,
-  { surroundings, neighbours }: Input,
+  { surroundings, signs }: Input,
   options: InjectOptions,
   note: (text: string) => void,
 ): Done | string {
@@ -137,10 +134,9 @@ function rewriteOf(
   }
   // Whoever gives one app means that one. Whoever gives --nacos for apps with no sign means them all.
   const isMeant =
-    neighbours.hasOneApp ||
-    (!neighbours.hasNacosApp && options.given.some(({ name }) => name === variableOf('nacos')));
-  const needsNoSign = isMeant || neighbours.suggestNacosFor(workload);
-  const asked = { ...options, needsNoSign, needsLogin: neighbours.demandsLogin };
+    signs.hasOneApp || (!signs.hasNacosApp && options.given.some(({ name }) => name === variableOf('nacos')));
+  const needsNoSign = isMeant || signs.suggestNacosFor(workload);
+  const asked = { ...options, needsNoSign, needsLogin: signs.demandsLogin };
   const injection = planInjection(workload, surroundings, asked, note);
   if (typeof injection === 'string') return injection;
   return { ...rewriteForInjection(workload, injection), decisions: injection.decisions };

@@ -1,9 +1,8 @@
 /** All that `inject` and `check` know of their input. */
-import { Surroundings } from './workload/environment.ts';
-import { Neighbours } from './workload/neighbours.ts';
+import { InputSigns } from './workload/input-signs.ts';
+import { Surroundings } from './workload/surroundings.ts';
 import { LineBudget } from './yaml/pieces.ts';
-import { resourcesIn, workloadIn } from './yaml/resources.ts';
-import type { WrittenResource, WrittenWorkload } from './yaml/resources.ts';
+import { resourcesIn, workloadIn, type WrittenResource, type WrittenWorkload } from './yaml/resources.ts';
 import type { Source } from './yaml/source.ts';
 
 export interface Input {
@@ -12,7 +11,7 @@ export interface Input {
   readonly found: readonly { resource: WrittenResource; workload: WrittenWorkload | string }[];
   readonly workloads: readonly WrittenWorkload[];
   readonly surroundings: Surroundings;
-  readonly neighbours: Neighbours;
+  readonly signs: InputSigns;
 }
 
 export function readInput(sources: readonly Source[]): Input {
@@ -24,6 +23,6 @@ export function readInput(sources: readonly Source[]): Input {
   });
   const workloads = found.map(({ workload }) => workload).filter((workload) => typeof workload !== 'string');
   const surroundings = new Surroundings(resources);
-  const neighbours = new Neighbours(resources, workloads, surroundings);
-  return { resources, found, workloads, surroundings, neighbours };
+  const signs = new InputSigns(resources, workloads, surroundings);
+  return { resources, found, workloads, surroundings, signs };
 }

@@ -1,14 +1,21 @@
+import { groupBy } from '../collections.ts';
 import type { Batch, Registration, ServiceId } from './ports.ts';
 
 export const PUBLIC_NAMESPACE = 'public';
 export const DEFAULT_GROUP = 'DEFAULT_GROUP';
+export const DEFAULT_CLUSTER = 'DEFAULT';
 
-export function serviceKey({ namespace, group, service }: ServiceId): string {
-  return `${namespace}/${group}@@${service}`;
+/** As Nacos's v1 API and its clients write a service. */
+export function groupedName({ group, service }: Omit<ServiceId, 'namespace'>): string {
+  return `${group}@@${service}`;
+}
+
+export function serviceKey(service: ServiceId): string {
+  return `${service.namespace}/${groupedName(service)}`;
 }
 
 export function registrationKey(registration: Registration): string {
-  return `${serviceKey(registration)}/${registration.cluster}/${registration.ip}:${registration.port}`;
+  return `${batchKey(registration)}/${registration.ip}:${registration.port}`;
 }
 
 /** Leaves out an instance's metadata, which must not reach logs or reports. */
@@ -16,20 +23,10 @@ export function identify({ namespace, group, service, cluster, ip, port }: Regis
   return { namespace, group, service, cluster, ip, port };
 }
 
-export function uniqueBy<T>(items: Iterable<T>, key: (item: T) => string): T[] {
-  return [...new Map(Array.from(items, (item) => [key(item), item])).values()];
-}
-
 export function batchKey(registration: Registration): string {
   return `${serviceKey(registration)}/${registration.cluster}`;
 }
 
 export function toBatches(registrations: Iterable<Registration>): Batch[] {
-  const batches = new Map<string, [Registration, ...Registration[]]>();
-  for (const registration of registrations) {
-    const batch = batches.get(batchKey(registration));
-    if (batch) batch.push(registration);
-    else batches.set(batchKey(registration), [registration]);
-  }
-  return [...batches.values()];
+  return [...groupBy(registrations, batchKey).values()];
 }

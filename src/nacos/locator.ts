@@ -1,4 +1,4 @@
-import { hostPort } from '../address.ts';
+import { hostPort, portOf } from '../address.ts';
 import type { AppRegistry, AppReport } from '../model/app-report.ts';
 import type { Clock, Log } from '../model/ports.ts';
 import type { Credentials } from './auth.ts';
@@ -6,20 +6,15 @@ import type { Target } from './cluster.ts';
 import { detectVersion } from './detect.ts';
 import { Connection } from './transport.ts';
 
-export const GRPC_PORT_OFFSET = 1_000;
+const GRPC_PORT_OFFSET = 1_000;
 const RETRY_MS = 2_000;
-
-export interface Endpoint {
-  readonly address: string;
-  readonly port: number;
-}
 
 export interface Clues {
   /** From the flags, which outrank the rest. */
   readonly given: Target;
   readonly appReport: () => AppReport | undefined;
   /** Where the pod connects to, on ports that look like Nacos's. */
-  readonly connections: () => readonly Endpoint[];
+  readonly connections: () => readonly { readonly address: string; readonly port: number }[];
 }
 
 /** Works out which Nacos to talk to: from the flags, the app's word, or the app's own connections. */
@@ -47,6 +42,11 @@ export class Locator {
   /** The pod uses Nacos or tries to, whether or not a server has answered. */
   get isInUse(): boolean {
     return this.target.servers.length > 0 || this.clues.connections().length > 0;
+  }
+
+  /** Where the app's clients keep their connections to these servers. */
+  get grpcPorts(): number[] {
+    return this.target.servers.map((server) => portOf(server) + GRPC_PORT_OFFSET);
   }
 
   /** Why a part of what the app registers is out of sight. */

@@ -2,9 +2,10 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { Socket } from 'node:net';
 import { canonicalIp } from '../address.ts';
 import { messageOf } from '../errors.ts';
+import { announcesMoreThan, readBody } from '../http.ts';
 import type { Log } from '../model/ports.ts';
 import { POD_UID_HEADER } from './pod-uid.ts';
-import { refusal, type Outgoing, type Route } from './routes.ts';
+import { refusal, type Route, type RouteReply } from './routes.ts';
 import type { Trust } from './trust.ts';
 
 const MAX_BODY_BYTES = 2_048;
@@ -22,7 +23,7 @@ const CLIENT_ERRORS: Readonly<Record<string, string>> = {
 export function createSidecarServer(routes: ReadonlyMap<string, Route>, trust: Trust, log: Log): Server {
   let refusalLoggedAt = -Infinity;
 
-  async function answer(request: IncomingMessage): Promise<Outgoing> {
+  async function answer(request: IncomingMessage): Promise<RouteReply> {
     const [path = '', search] = (request.url ?? '').split('?', 2);
     const route = routes.get(path.replace(/\/$/, ''));
     if (!route) return refusal(404, 'no such route');
@@ -38,7 +39,8 @@ export function createSidecarServer(routes: ReadonlyMap<string, Route>, trust: T
       }
       return refusal(403, fix);
     }
-    const body = await readBody(request);
+    const needsNoBody = request.method === 'GET' && !announcesMoreThan(request, MAX_BODY_BYTES);
+    const body = needsNoBody ? '' : await readBody(request, MAX_BODY_BYTES);
     if (body === undefined) return refusal(413, `the body must be at most ${MAX_BODY_BYTES} bytes`);
     return route.handle({ source, headers: request.headers, query: new URLSearchParams(search), body });
   }
@@ -50,7 +52,7 @@ export function createSidecarServer(routes: ReadonlyMap<string, Route>, trust: T
   };
   const server = createServer(limits, (request, response) => {
     answer(request).then(
-      (outgoing) => send(request, response, outgoing),
+      (reply) => send(request, response, reply),
       (error: unknown) => {
         if (!request.errored) log.error({ error: messageOf(error) }, 'a request failed');
         send(request, response, refusal(500, 'see the log'));
@@ -95,20 +97,8 @@ function sourceOf(socket: Socket): string {
   return canonicalIp(socket.remoteAddress ?? '') ?? '0.0.0.0';
 }
 
-/** Undefined if it is too large. */
-async function readBody(request: IncomingMessage): Promise<string | undefined> {
-  if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return undefined;
-  if (request.method === 'GET') return '';
-  let body = Buffer.alloc(0);
-  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    body = Buffer.concat([body, chunk]);
-    if (body.length > MAX_BODY_BYTES) return undefined;
-  }
-  return body.toString();
-}
-
-function send(request: IncomingMessage, response: ServerResponse, outgoing: Outgoing): void {
-  const { status, body, etag, contentType = 'application/json' } = outgoing;
+function send(request: IncomingMessage, response: ServerResponse, reply: RouteReply): void {
+  const { status, body, etag, contentType = 'application/json' } = reply;
   response.statusCode = status;
   if (etag !== undefined) response.setHeader('etag', etag);
   // Or Node would read the rest of a refused body, however long, to reuse the connection.

@@ -3,15 +3,18 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { Refusal } from '../../manifest/errors.ts';
 import { RECORD_PATH } from '../../manifest/plan/record.ts';
 import { valueAt, withValue, type Fields } from '../../manifest/values.ts';
-import { appsOf, mayUseNacos, usesNacos } from '../../manifest/workload/container-config.ts';
-import type { ContainerConfig } from '../../manifest/workload/container-config.ts';
-import { Surroundings } from '../../manifest/workload/environment.ts';
+import {
+  appsOf,
+  mayUseNacos,
+  usesNacos,
+  type ContainerConfig,
+} from '../../manifest/workload/container-config.ts';
+import { defaultContainerOf } from '../../manifest/workload/pod-template.ts';
 import { findSidecar } from '../../manifest/workload/sidecar.ts';
+import { NO_SURROUNDINGS, type Surroundings } from '../../manifest/workload/surroundings.ts';
 import { asWorkload, type PlacedContainer, type Workload } from '../../manifest/workload/workload.ts';
 import { LABEL, ownerOf } from '../pods.ts';
 import { choicesIn } from './annotations.ts';
-
-export const NO_SURROUNDINGS = new Surroundings([]);
 
 const OFF = /^(disabled?|false|no|off|0)$/i;
 
@@ -62,7 +65,7 @@ export function appOf(workload: Workload, surroundings: Surroundings, named?: st
   const apps = appsOf(workload, surroundings);
   const called = (name: unknown): ContainerConfig[] =>
     apps.filter(({ container }) => container.name === name);
-  const usual = workload.pod.metadata.annotations['kubectl.kubernetes.io/default-container'];
+  const usual = defaultContainerOf(workload.pod);
   const withSign = apps.filter(usesNacos);
   const guesses = withSign.length > 0 ? [withSign] : [apps, called(usual)];
   const [app] = (named === undefined ? guesses : [called(named)]).find(({ length }) => length === 1) ?? [];

@@ -2,8 +2,7 @@
 import parseDuration from 'parse-duration';
 import type { ContainerConfig } from '../workload/container-config.ts';
 import type { Handler } from '../workload/pod-template.ts';
-import { programOf, scriptOf } from './script.ts';
-import type { Script, Step } from './script.ts';
+import { programOf, scriptOf, type Script, type Step } from './script.ts';
 
 export interface Call {
   readonly step: Step;
@@ -46,7 +45,7 @@ export function hookOf(handler: Handler, { environment }: ContainerConfig): Hook
 }
 
 /** `. site.env` or `source /etc/profile`, unlike a sourced script, is taken to do nothing else. */
-export function readsVariables({ program, args }: Step): boolean {
+function readsVariables({ program, args }: Step): boolean {
   return /^(\.|source)$/.test(program) && /(\benv(\.sh)?|profile|\.bashrc)$/.test(args[0] ?? '');
 }
 

@@ -1,10 +1,9 @@
 /** Istio rewrites httpGet hooks and probes, so that they no longer come from the kubelet's address. */
 import { inRanges } from '../../address.ts';
-import type { Surroundings } from '../workload/environment.ts';
+import type { Surroundings } from '../workload/surroundings.ts';
 import type { Workload } from '../workload/workload.ts';
-import { hookPathOf } from './finding.ts';
-import type { Fault, Subject } from './finding.ts';
-import { markOf } from './neighbour-rules.ts';
+import { markOf } from './agent-rule.ts';
+import { hookPathOf, type Fault, type Subject } from './finding.ts';
 import type { WrittenSettings } from './written-settings.ts';
 
 const AMBIENT_KUBELET = '169.254.7.127';

@@ -1,10 +1,21 @@
 import { UsageError } from '../../settings/parse.ts';
-import { flagOf, readSettings, SETTING_NAMES, variableOf } from '../../settings/settings.ts';
-import type { SettingName, Settings } from '../../settings/settings.ts';
-import { equivalentOf, SHARED_SETTINGS } from '../workload/container-config.ts';
-import type { ContainerConfig, SharedSetting } from '../workload/container-config.ts';
-import { expand, referencesIn } from '../workload/environment.ts';
+import {
+  bareFlagOf,
+  flagOf,
+  readSettings,
+  SETTING_NAMES,
+  variableOf,
+  type SettingName,
+  type Settings,
+} from '../../settings/settings.ts';
 import { Refusal } from '../errors.ts';
+import {
+  equivalentOf,
+  SHARED_SETTINGS,
+  type ContainerConfig,
+  type SharedSetting,
+} from '../workload/container-config.ts';
+import { expand, referencesIn } from '../workload/environment.ts';
 import type { Variable } from '../workload/pod-template.ts';
 import { CREDENTIALS } from '../workload/sidecar.ts';
 
@@ -99,11 +110,10 @@ export class SidecarSettings {
       if (this.has(owner) === this.has(secret)) continue;
       // The other half is in the image, where the starter finds both.
       if (hasStarter && this.#dropDerived(this.has(owner) ? owner : secret)) continue;
-      const [ownerFlag, secretFlag] = [flagOf(owner), flagOf(secret)];
       throw new Refusal(
         this.has(owner)
-          ? `${ownerFlag} needs its secret: pass --from-secret ${secretFlag.slice('--'.length)}=SECRET/KEY`
-          : `there is a ${secretFlag.slice('--'.length)}, but whose is not known: pass ${ownerFlag}`,
+          ? `${flagOf(owner)} needs its secret: pass --from-secret ${bareFlagOf(secret)}=SECRET/KEY`
+          : `there is a ${bareFlagOf(secret)}, but whose is not known: pass ${flagOf(owner)}`,
       );
     }
   }
