@@ -73,10 +73,12 @@ export class Auth {
   }
 
   private async sign(request: Request): Promise<Request> {
-    const { accessKey } = this.credentials();
+    const { user, accessKey } = this.credentials();
+    // The server may have changed to one that is given no login.
+    const token = user && this.token;
     return {
       ...request,
-      ...(this.token && { headers: { ...request.headers, authorization: `Bearer ${this.token.value}` } }),
+      ...(token && { headers: { ...request.headers, authorization: `Bearer ${token.value}` } }),
       ...(accessKey && {
         query: { ...request.query, ...(await signature(accessKey, { ...request.query, ...request.form })) },
       }),

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { apiV22 } from '../../src/nacos/api-v2.ts';
 import { apiV3 } from '../../src/nacos/api-v3.ts';
 import { saysAbsent } from '../../src/nacos/api.ts';
-import { signature } from '../../src/nacos/auth.ts';
+import { Auth, signature } from '../../src/nacos/auth.ts';
 import { Locator } from '../../src/nacos/locator.ts';
 import { disabled, markerOf, restored } from '../../src/nacos/marker.ts';
 import { ownerHash } from '../../src/nacos/owner.ts';
@@ -144,4 +144,21 @@ test.each([
 ])("the app's connection to %s is looked for on port %i", (server, port) => {
   const given = { servers: [nacosUrl(server)], credentials: {} };
   expect(new Locator({ given, appReport: () => undefined }).grpcPorts).toEqual([port]);
+});
+
+test('a token is not sent to a server that is given no login', async () => {
+  let credentials: object = { user: { name: 'app', password: () => 'secret' } };
+  const auth = new Auth(() => credentials, { now: () => 0 });
+  const tokens = [];
+  const send = async ({ path, headers }) => {
+    if (path.endsWith('login')) return { status: 200, text: '{"accessToken":"t","tokenTtl":18000}' };
+    tokens.push(headers?.authorization);
+    return { status: tokens.length === 1 ? 403 : 200, text: '' };
+  };
+
+  await auth.send({ method: 'GET', path: '/list' }, send);
+  credentials = {};
+  await auth.send({ method: 'GET', path: '/list' }, send);
+
+  expect(tokens).toEqual([undefined, 'Bearer t', undefined]);
 });
