@@ -6,7 +6,7 @@ import { inParallel } from '../waiting.ts';
 import { judge, type CallerHold, type Verdict } from './callers/release.ts';
 import type { Knowledge } from './knowledge.ts';
 import { accessOf } from './nacos-access.ts';
-import { toReport, type Report } from './report.ts';
+import { outcomeOf, toReport, type Report } from './report.ts';
 import { whyUnseen } from './stopping/hold.ts';
 import { findsNothing, NOTHING_REGISTERED } from './stopping/holding.ts';
 
@@ -76,14 +76,9 @@ export async function forecast(known: Knowledge): Promise<Forecast> {
         : whyUnseen(known)
       : messageOf(failure);
   const tooLong = isEndless ? `${holds[0]?.address} would not let go` : howToFit(policy, holds[0]?.holdMs);
+  const isEmptied = lastInstances.some((each) => callers.hasAny(each));
   const report = toReport({
-    outcome: problem
-      ? 'unconfirmed'
-      : !fits
-        ? 'deadline'
-        : lastInstances.some((each) => callers.hasAny(each))
-          ? 'emptied'
-          : 'clean',
+    outcome: outcomeOf({ isConfirmed: !problem, hasLetGo: fits, isEmptied }),
     phases: { withdrawMs, holdMs: heldMs - withdrawMs, signalMs: 0 },
     registrationCount: registrations.length,
     holds,

@@ -12,6 +12,13 @@ const MAX_LISTED = 10;
 export const OUTCOMES = ['clean', 'emptied', 'deadline', 'unconfirmed'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
+/** The gravest outcome that applies. */
+export function outcomeOf(facts: { isConfirmed: boolean; hasLetGo: boolean; isEmptied: boolean }): Outcome {
+  if (!facts.isConfirmed) return 'unconfirmed';
+  if (!facts.hasLetGo) return 'deadline';
+  return facts.isEmptied ? 'emptied' : 'clean';
+}
+
 export interface Report {
   readonly outcome: Outcome;
   readonly heldMs: number;

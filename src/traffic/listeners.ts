@@ -1,10 +1,10 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import ipaddr from 'ipaddr.js';
+import { WILDCARDS } from '../address.ts';
 import type { Clock, Listeners } from '../model/ports.ts';
 
 const TABLES = ['/proc/net/tcp', '/proc/net/tcp6'] as const;
 const LISTEN = '0A';
-const WILDCARDS = ['0.0.0.0', '::'];
 /** A read takes time for each listener, and an app with thousands of ports causes thousands of looks. */
 const EXTRA_AGE_MS_PER_PORT = 0.1;
 const page = Buffer.alloc(4_096);

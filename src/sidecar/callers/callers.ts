@@ -1,3 +1,4 @@
+import { groupBy } from '../../collections.ts';
 import type { Peer, PollerList, Registration, World } from '../../model/ports.ts';
 import type { AppWatch } from '../app-watch.ts';
 import { RESUBSCRIBE_MS, type NacosAccess } from '../nacos-access.ts';
@@ -5,7 +6,7 @@ import type { Registrations } from '../registrations.ts';
 import { Declarations } from './declarations.ts';
 import type { Caller } from './holds.ts';
 import { Pollers, type Poller } from './pollers.ts';
-import { profileOf, subscribesTo, type Progress } from './profile.ts';
+import { profileOf, subscribesTo, type HoldProgress } from './profile.ts';
 import { Siblings } from './siblings.ts';
 import { Subscribers, type Subscription } from './subscribers.ts';
 
@@ -64,19 +65,17 @@ export class Callers {
     this.blindUntil = this.world.clock.now() + BLIND_MS;
   }
 
-  list(progress?: Progress): Caller[] {
+  list(progress?: HoldProgress): Caller[] {
     const { traffic, app } = this.world;
     const report = app.report();
     const peers = new Map(traffic.peers().map((peer) => [peer.address, peer]));
-    const polled = new Map<string, number[]>();
-    for (const { address, port } of this.sortOut(peers.values()))
-      polled.set(address, [...(polled.get(address) ?? []), port]);
+    const polled = groupBy(this.sortOut(peers.values()), ({ address }) => address);
     const subscribed = [...this.subscribers.byAddress.keys()].filter((address) => !this.isPodItself(address));
 
     return [...new Set([...subscribed, ...polled.keys()])].flatMap((address) => {
       const peer = peers.get(address);
       const subscriptions = this.subscriptionsOf(address);
-      const polledPorts = polled.get(address) ?? [];
+      const polledPorts = polled.get(address)?.map(({ port }) => port) ?? [];
       // A subscriber may work out another port from the registered one.
       const counts = ([port]: [number, number]): boolean =>
         !report?.isObserver(address, port) && (polledPorts.includes(port) || subscriptions.length > 0);

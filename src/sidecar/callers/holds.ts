@@ -6,7 +6,7 @@ const OTHER_SDK_CACHE_MS = 10_000;
 
 export type HoldSource = 'declared' | 'setting' | 'dubbo' | 'sdk' | 'default' | 'ack' | 'cut-off' | 'assumed';
 
-export interface Subscription {
+export interface SubscriberKind {
   readonly agent: string;
   readonly isUdp: boolean;
   readonly isDubbo: boolean;
@@ -14,7 +14,7 @@ export interface Subscription {
 
 export interface Caller {
   readonly address: string;
-  readonly subscriptions: readonly Subscription[];
+  readonly subscriptions: readonly SubscriberKind[];
   /** It also calls a port whose service it does not subscribe to. */
   readonly polls?: boolean;
   readonly declaredMs?: number;

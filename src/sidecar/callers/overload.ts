@@ -18,13 +18,13 @@ export interface SeenDelays {
   readonly nacosMs: number;
 }
 
-export interface Allowance {
+export interface Margin {
   readonly extraMs: number;
   readonly reason: string;
 }
 
 /** Undefined without a sign of overload. */
-export function allowanceFor(caller: Caller, { ownMs, nacosMs }: SeenDelays): Allowance | undefined {
+export function marginFor(caller: Caller, { ownMs, nacosMs }: SeenDelays): Margin | undefined {
   const signs = [
     { delayMs: ownMs, usualMs: USUAL_DELAY_MS, what: 'this sidecar was held up for' },
     { delayMs: caller.answerMs ?? 0, usualMs: USUAL_DELAY_MS, what: 'its sidecar took' },

@@ -19,7 +19,7 @@ export interface Evidence {
 }
 
 /** What a running shutdown adds. */
-export interface Progress {
+export interface HoldProgress {
   readonly confirmedAt: number;
   readonly hasAcknowledged: (address: string, registration: Registration) => boolean;
 }
@@ -28,7 +28,7 @@ export interface Progress {
 export function profileOf(
   evidence: Evidence,
   registrations: Registrations,
-  progress?: Progress,
+  progress?: HoldProgress,
 ): Caller | undefined {
   const { address, subscriptions, polledPorts, lastSentAt = -Infinity, heard } = evidence;
   const missing = subscriptions.filter(({ missingSince }) => missingSince !== undefined);

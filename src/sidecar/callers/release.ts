@@ -2,7 +2,7 @@
 import { seconds } from '../../duration.ts';
 import { budgetMs, GRPC_DELIVERY_MS, type Schedule } from '../../model/grace-period.ts';
 import { assumedHold, fullHoldMs, holdOf, type Caller, type Hold } from './holds.ts';
-import { allowanceFor, type SeenDelays } from './overload.ts';
+import { marginFor, type SeenDelays } from './overload.ts';
 
 /** How late a request may be before it disproves a short hold. */
 const TOLERANCE_MS = 1_000;
@@ -44,9 +44,9 @@ export function judge(facts: Facts, schedule: Schedule): Verdict {
   const policy = { ...schedule, isCallerOnly: facts.isOutsideNacos };
   const holds = facts.callers.map((caller) => {
     const hold = callerHold(caller, facts.confirmedAt, policy);
-    const allowance = facts.delays && allowanceFor(caller, facts.delays);
-    return allowance
-      ? { ...hold, reason: `${hold.reason}; ${allowance.reason}`, endsAt: hold.endsAt + allowance.extraMs }
+    const margin = facts.delays && marginFor(caller, facts.delays);
+    return margin
+      ? { ...hold, reason: `${hold.reason}; ${margin.reason}`, endsAt: hold.endsAt + margin.extraMs }
       : hold;
   });
   if (facts.doubt !== undefined && !policy.isCallerOnly) {

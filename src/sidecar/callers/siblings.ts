@@ -5,7 +5,7 @@ import type { Registrations } from '../registrations.ts';
 import type { Poller, Pollers } from './pollers.ts';
 
 /** Any one poller gives the full hold, so the latest few are enough, and a list fits a request's 2 KiB. */
-export const MAX_SHARED = 20;
+const MAX_SHARED = 20;
 /** In a larger service the lists spread from sibling to sibling. */
 const MAX_ASKED = 64;
 const ASKS_AT_ONCE = 32;

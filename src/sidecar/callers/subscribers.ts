@@ -1,3 +1,4 @@
+import { groupBy } from '../../collections.ts';
 import { messageOf } from '../../errors.ts';
 import { serviceKey } from '../../model/names.ts';
 import type { Registry, ServiceId, Subscriber, World } from '../../model/ports.ts';
@@ -95,8 +96,7 @@ export class Subscribers {
     // Of two reads side by side, the older may end last.
     if (readAt < roll.readAt) return;
     const hadGap = now < (roll.doubt?.at ?? -Infinity) + RESUBSCRIBE_MS || this.mayHaveLostSome();
-    const listed = new Map<string, Subscriber[]>();
-    for (const row of rows) listed.set(row.address, [...(listed.get(row.address) ?? []), row]);
+    const listed = groupBy(rows, ({ address }) => address);
 
     for (const [address, earlier] of roll.byAddress) {
       if (listed.has(address)) continue;

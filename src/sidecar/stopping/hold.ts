@@ -2,7 +2,7 @@ import { messageOf } from '../../errors.ts';
 import { longestHoldMs } from '../../model/grace-period.ts';
 import { within } from '../../waiting.ts';
 import type { Knowledge } from '../knowledge.ts';
-import type { Findings, Outcome } from '../report.ts';
+import { outcomeOf, type Findings } from '../report.ts';
 import { Holding, NOTHING_REGISTERED } from './holding.ts';
 import type { Withdrawal } from './withdrawal.ts';
 
@@ -39,17 +39,10 @@ export async function holdCallers(
     const missed =
       confirmedAt === undefined ? undefined : holding.findsNothing ? NOTHING_REGISTERED : whyUnseen(known);
     const isEmptied = found.lastInstances.some((registration) => known.callers.hasAny(registration));
-    const outcome: Outcome =
-      confirmedAt === undefined || missed
-        ? 'unconfirmed'
-        : !hasLetGo
-          ? 'deadline'
-          : isEmptied
-            ? 'emptied'
-            : 'clean';
+    const isConfirmed = confirmedAt !== undefined && !missed;
     return {
       ...found,
-      outcome,
+      outcome: outcomeOf({ isConfirmed, hasLetGo: hasLetGo === true, isEmptied }),
       holds: holding.verdict().holds,
       warnings: [...(missed ? [missed] : []), ...withdrawal.warnings, ...warnings],
     };
