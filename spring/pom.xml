@@ -3,7 +3,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>nacos-prestop</groupId>
   <artifactId>nacos-prestop-spring-boot-starter</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>The app's side of nacos-prestop, as a -javaagent or a dependency</description>
 
   <properties>

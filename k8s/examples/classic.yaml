@@ -50,7 +50,7 @@ spec:
                 command:
                   - /nacos-prestop/prestop
         - name: nacos-prestop
-          image: nacos-prestop:0.1.0
+          image: nacos-prestop:0.2.0
           args:
             - serve
           env:
@@ -128,7 +128,7 @@ spec:
             sizeLimit: 32Mi
       initContainers:
         - name: nacos-prestop-fill
-          image: nacos-prestop:0.1.0
+          image: nacos-prestop:0.2.0
           args:
             - fill
           env:

@@ -57,7 +57,7 @@ spec:
       terminationGracePeriodSeconds: 80
       initContainers:
         - name: nacos-prestop
-          image: nacos-prestop:0.1.0
+          image: nacos-prestop:0.2.0
           restartPolicy: Always
           args:
             - serve

@@ -3,7 +3,7 @@ Copy this file into your chart's templates/. Its values:
 
   nacosPrestop:
     enabled: true
-    image: registry.example.com/nacos-prestop:0.1.0
+    image: registry.example.com/nacos-prestop:0.2.0
     nacos: nacos.nacos.svc:8848
     gracePeriodSeconds: 80  # optional: both the pod's and the sidecar's
     probes: 8080/health@10s # optional: the pod's probes, or none. `nacos-prestop check` verifies it
