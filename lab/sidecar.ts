@@ -42,6 +42,16 @@ export function runCommand(command: string, flags: Flags, options?: ChildOptions
   return run(process.execPath, [PROGRAM, command, ...toArguments(flags)], options);
 }
 
+async function killWithHelpers(child: Child): Promise<void> {
+  if (!child.running) return;
+  // Or it could start another helper after the list has been read.
+  child.signal('SIGSTOP');
+  const helpers = await readFile(`/proc/${child.pid}/task/${child.pid}/children`, 'utf8').catch(() => '');
+  child.signal('SIGKILL');
+  for (const helper of helpers.match(/\d+/g) ?? []) signalProcess(Number(helper), 'SIGKILL');
+  await child.exited;
+}
+
 /** The built program's `serve`, as a process. */
 export class Sidecar {
   readonly child: Child;
@@ -64,8 +74,12 @@ export class Sidecar {
     const serve = ['serve', ...toArguments({ listen: hostPort(host, port), ...flags })];
     const [command, ...args] = [...prefix, process.execPath, PROGRAM, ...serve];
     const child = new Child(command, args, options);
-    const listening = JSON.parse(await child.waitForLine('"msg":"listening"'));
-    return new Sidecar(child, host, listening.port);
+    try {
+      return new Sidecar(child, host, JSON.parse(await child.waitForLine('"msg":"listening"')).port);
+    } catch (error) {
+      await killWithHelpers(child);
+      throw error;
+    }
   }
 
   /** SIGTERM, with time to finish a shutdown and restore the address. */
@@ -74,13 +88,8 @@ export class Sidecar {
   }
 
   /** SIGKILL, also for the `ss` that it runs, as when its container is killed. */
-  async kill(): Promise<void> {
-    const { pid, running } = this.child;
-    if (!running) return;
-    const helpers = await readFile(`/proc/${pid}/task/${pid}/children`, 'utf8').catch(() => '');
-    this.child.signal('SIGKILL');
-    for (const helper of helpers.match(/\d+/g) ?? []) signalProcess(Number(helper), 'SIGKILL');
-    await this.child.exited;
+  kill(): Promise<void> {
+    return killWithHelpers(this.child);
   }
 
   /** The JSON log so far. */

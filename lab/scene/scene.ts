@@ -59,6 +59,7 @@ export class Scene {
   readonly #providers: Provider[] = [];
   readonly #sidecars: Sidecar[] = [];
   readonly #cleanups: (() => unknown)[] = [];
+  #isClosed = false;
 
   constructor(operator: Operator) {
     this.operator = operator;
@@ -110,11 +111,19 @@ export class Scene {
       ...flags,
     };
     const env = { PRESTOP_PASSWORD: this.nacos.password, ...options.env };
-    const sidecar = await fewAtATime(() => Sidecar.start(app.ip, this.sidecarPort, all, { ...options, env }));
-    setPriority(sidecar.child.pid, Math.min(getPriority() + this.niceness, 19));
-    this.#sidecars.push(sidecar);
-    this.defer(() => sidecar.kill().then(() => forgetNotes(app.ip)));
-    return sidecar;
+    return fewAtATime(async () => {
+      if (this.#isClosed) throw new Error('The scene closed before this sidecar had its turn to start');
+      const starting = Sidecar.start(app.ip, this.sidecarPort, all, { ...options, env });
+      // The scene may close while it starts.
+      this.defer(async () => {
+        await (await starting.catch(() => undefined))?.kill();
+        await forgetNotes(app.ip);
+      });
+      const sidecar = await starting;
+      setPriority(sidecar.child.pid, Math.min(getPriority() + this.niceness, 19));
+      this.#sidecars.push(sidecar);
+      return sidecar;
+    });
   }
 
   /** Another instance of the app's service, with no sidecar. Without one, the app would wait for a replacement. */
@@ -229,10 +238,20 @@ export class Scene {
   }
 
   defer(cleanup: () => unknown): void {
-    this.#cleanups.unshift(cleanup);
+    this.#cleanups.push(cleanup);
   }
 
+  /** Runs every cleanup, the latest first, also after one has failed. */
   async close(): Promise<void> {
-    for (const cleanup of this.#cleanups) await cleanup();
+    this.#isClosed = true;
+    const errors: unknown[] = [];
+    for (let cleanup; (cleanup = this.#cleanups.pop());) {
+      try {
+        await cleanup();
+      } catch (error) {
+        errors.push(error);
+      }
+    }
+    if (errors.length > 0) throw new AggregateError(errors, 'The scene could not be cleaned up');
   }
 }

@@ -22,3 +22,4 @@ import './lifecycle.ts';
 import './drain.ts';
 import './open-routes.ts';
 import './access.ts';
+import './scene.ts';
