@@ -5,6 +5,7 @@ export default defineProject({
     name: 'containers',
     include: ['*.test.ts'],
     globalSetup: 'harness/setup.ts',
+    sequence: { groupOrder: 4 },
     // More pods at once starve each other on two cores, until calls time out before any shutdown.
     maxConcurrency: 4,
     testTimeout: 600_000,
