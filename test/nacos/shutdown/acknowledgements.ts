@@ -38,7 +38,7 @@ describe.concurrent('an acknowledgement', () => {
     expectHeld(expect, report, MIN_HOLD_MS);
   });
 
-  test('from another address or for another instance shortens nothing', async ({ scene, expect }) => {
+  slowTest('from another address or for another instance shortens nothing', async ({ scene, expect }) => {
     const pod = await scene.pod(LONG_CACHE);
     const caller = await scene.caller();
     const others = [

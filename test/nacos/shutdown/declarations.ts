@@ -52,7 +52,7 @@ describe.concurrent('a cache time that the sidecar of a caller declares', () => 
     expectHeld(expect, report, DELIVERY_MS + 4000);
   });
 
-  test('is ignored when it is odd', async ({ scene, expect }) => {
+  slowTest('is ignored when it is odd', async ({ scene, expect }) => {
     const bodies = [
       'ok',
       'null',

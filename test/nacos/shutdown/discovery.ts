@@ -91,7 +91,7 @@ describe.concurrent('with no --service', () => {
     expect(await operator.find(later)).toMatchObject({ enabled: false });
   });
 
-  test('an app is found when a proxy hides its address from Nacos', async ({ scene, expect }) => {
+  slowTest('an app is found when a proxy hides its address from Nacos', async ({ scene, expect }) => {
     const namespace = unique('team');
     await operator.createNamespace(namespace);
     const pod = await scene.pod({}, { via: loopbackAlias(), namespace });
@@ -116,21 +116,21 @@ describe.concurrent('what belongs to another app', () => {
     ]);
   });
 
-  test('is left alone when its address starts alike, or it registers through the pod', async ({
-    scene,
-    expect,
-  }) => {
-    const subnet = loopbackAlias().replace(/\d+$/, '');
-    const app = await scene.provider({ ip: `${subnet}2` });
-    const alike = await scene.provider({ ip: `${subnet}21`, port: app.port });
-    const proxied = await scene.provider({ via: app.ip, port: app.port });
-    const sidecar = await scene.sidecar(app, { 'app-port': undefined }, { alone: true });
+  slowTest(
+    'is left alone when its address starts alike, or it registers through the pod',
+    async ({ scene, expect }) => {
+      const subnet = loopbackAlias().replace(/\d+$/, '');
+      const app = await scene.provider({ ip: `${subnet}2` });
+      const alike = await scene.provider({ ip: `${subnet}21`, port: app.port });
+      const proxied = await scene.provider({ via: app.ip, port: app.port });
+      const sidecar = await scene.sidecar(app, { 'app-port': undefined }, { alone: true });
 
-    expect(await scene.hook(sidecar)).toMatchObject({ outcome: 'clean', registrationCount: 1 });
+      expect(await scene.hook(sidecar)).toMatchObject({ outcome: 'clean', registrationCount: 1 });
 
-    const visible = (await operator.view(scene.service)).map(({ ip }) => ip);
-    expect(visible.sort()).toEqual([alike.ip, proxied.ip].sort());
-  });
+      const visible = (await operator.view(scene.service)).map(({ ip }) => ip);
+      expect(visible.sort()).toEqual([alike.ip, proxied.ip].sort());
+    },
+  );
 
   slowTest('is left alone when --service does not name it', async ({ scene, expect }) => {
     const app = await scene.provider();

@@ -12,14 +12,12 @@ import {
   metricsOf,
 } from '../../../lab/scene/checks.ts';
 import { FAULTS, noRaftLeader } from '../../../lab/scene/faults.ts';
-import { HOLD_MS, slowTest, test } from './fixtures.ts';
+import { HOLD_MS, slowTest, slowUnless, test } from './fixtures.ts';
 import { withBudget } from '../../../lab/scene/scene.ts';
-
-const testOf = (fault: string) => (['500', 'a page of HTML'].includes(fault) ? test : slowTest);
 
 describe.concurrent('when Nacos gives', () => {
   for (const [name, fault] of Object.entries(FAULTS)) {
-    testOf(name)(
+    slowUnless(name === '500')(
       `${name} to the first read and the first write, no request is lost`,
       async ({ scene, expect }) => {
         const proxy = await scene.proxy();
@@ -39,21 +37,24 @@ describe.concurrent('when Nacos gives', () => {
       },
     );
 
-    testOf(name)(`${name} to every call, the hook is held and says so`, async ({ scene, expect }) => {
-      const proxy = await scene.proxy();
-      const { app, sidecar } = await scene.pod({ nacos: proxy.url, ...withBudget(4000) });
-      const { losses } = await scene.traffic(app);
-      proxy.fault = fault;
+    slowUnless(name === '500')(
+      `${name} to every call, the hook is held and says so`,
+      async ({ scene, expect }) => {
+        const proxy = await scene.proxy();
+        const { app, sidecar } = await scene.pod({ nacos: proxy.url, ...withBudget(4000) });
+        const { losses } = await scene.traffic(app);
+        proxy.fault = fault;
 
-      const report = await scene.hook(sidecar);
+        const report = await scene.hook(sidecar);
 
-      expect(report.outcome).toBe('unconfirmed');
-      expect(report.warnings).not.toEqual([]);
-      expectHeld(expect, report, 3500);
-      // Callers still route to the app, so it is not stopped here: that would lose their requests.
-      expect(await losses()).toEqual([]);
-      await expectInService(expect, app);
-    });
+        expect(report.outcome).toBe('unconfirmed');
+        expect(report.warnings).not.toEqual([]);
+        expectHeld(expect, report, 3500);
+        // Callers still route to the app, so it is not stopped here: that would lose their requests.
+        expect(await losses()).toEqual([]);
+        await expectInService(expect, app);
+      },
+    );
   }
 });
 
@@ -176,7 +177,7 @@ describe.concurrent('with no Raft leader', () => {
     await expectAddressFreed(expect, { app, sidecar });
   });
 
-  test('a restarted app is restored once there is one again', async ({ scene, expect }) => {
+  slowTest('a restarted app is restored once there is one again', async ({ scene, expect }) => {
     const proxy = await scene.proxy();
     const pod = await scene.pod({ nacos: proxy.url });
     await scene.hook(pod.sidecar);

@@ -39,3 +39,6 @@ export const test = base.extend<{ scene: Scene }>({
 
 /** Left out on the stand-in, which keeps `npm test` under a minute. */
 export const slowTest = nacos.real ? test : test.skip;
+
+/** For a table of like cases: the stand-in runs one, and real servers run all. */
+export const slowUnless = (isMainCase: boolean) => (isMainCase ? test : slowTest);

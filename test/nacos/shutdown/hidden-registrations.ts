@@ -7,11 +7,11 @@ import { withBudget, type Scene } from '../../../lab/scene/scene.ts';
 import { unique } from '../../../lab/unique.ts';
 import { until } from '../../../lab/wait.ts';
 import { line, nacos, operator } from '../server.ts';
-import { slowTest, test } from './fixtures.ts';
+import { slowTest, slowUnless, test } from './fixtures.ts';
 
 describe.concurrent("what a second client registers at the pod's address is withdrawn", () => {
   for (const when of ['before', 'after']) {
-    test(`${when} the sidecar first looked`, async ({ scene, expect }) => {
+    slowUnless(when === 'after')(`${when} the sidecar first looked`, async ({ scene, expect }) => {
       const app = await scene.provider();
       const startOthers = () =>
         Promise.all([
@@ -72,7 +72,7 @@ describe.concurrent('names in the wrong case', () => {
       (service) => ({ namespace: 'PUBLIC', group: 'shopfloor', service: service.toUpperCase() }),
     ],
   ] as const) {
-    test(`find the app: ${name}`, async ({ scene, expect }) => {
+    slowUnless(name === 'all three')(`find the app: ${name}`, async ({ scene, expect }) => {
       const app = await scene.provider({ group, via: loopbackAlias() });
       const sidecar = await scene.startSidecar(app, flags(scene.service.service));
       const { losses } = await scene.traffic(app);
@@ -137,7 +137,7 @@ describe.runIf(operator.since('2.2')).concurrent('an app in the namespace ""', (
     expect(report).toMatchObject({ outcome: 'clean', registrationCount: 1 });
   });
 
-  test('is not called clean while it is listed, and the fix is named', async ({ scene, expect }) => {
+  slowTest('is not called clean while it is listed, and the fix is named', async ({ scene, expect }) => {
     const { app, caller } = await serviceInEmptyNamespace(scene);
     const sidecar = await scene.startSidecar(app, { namespace: 'public', ...withBudget(5000) });
     const fix = /namespace .*public.*--offline-url/;

@@ -157,7 +157,7 @@ describe.concurrent('a rare caller that does not subscribe and is silent during 
     expectHeld(expect, report, POLLER_HOLD_MS);
   });
 
-  test('is waited for when it calls from the address of the node', async ({ scene, expect }) => {
+  slowTest('is waited for when it calls from the address of the node', async ({ scene, expect }) => {
     const pod = await scene.pod(LONG_CACHE);
     const caller = new Caller(scene.node);
     scene.defer(() => caller.close());

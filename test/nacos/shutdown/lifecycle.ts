@@ -59,7 +59,7 @@ describe.concurrent('one shutdown', () => {
     expectHeld(expect, story, HOLD_MS);
   });
 
-  test('is reported in under 4 KiB however many call', async ({ scene, expect }) => {
+  slowTest('is reported in under 4 KiB however many call', async ({ scene, expect }) => {
     const pod = await scene.pod();
     const peers = Array.from({ length: 100 }, loopbackAlias);
     for (const localAddress of peers) await sendOk(pod.app.url, { localAddress });

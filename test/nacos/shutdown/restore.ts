@@ -118,7 +118,7 @@ describe.concurrent('an app that lives on', () => {
     await expectAddressFreed(expect, { app, sidecar: next });
   });
 
-  test('is back twice the grace period after a stray hook', async ({ scene, expect }) => {
+  slowTest('is back twice the grace period after a stray hook', async ({ scene, expect }) => {
     const { app, sidecar } = await scene.pod(SHORT_GRACE);
     const hookedAt = Date.now();
     await scene.hook(sidecar);

@@ -11,7 +11,7 @@ import {
   expectInService,
   untilWithdrawn,
 } from '../../../lab/scene/checks.ts';
-import { HOLD_MS, slowTest, test } from './fixtures.ts';
+import { HOLD_MS, slowTest, slowUnless, test } from './fixtures.ts';
 
 describe.concurrent('stopping one of two providers', () => {
   const kinds = [
@@ -50,7 +50,7 @@ describe.concurrent('stopping one of two providers', () => {
     expect((await losses()).length).toBeGreaterThan(0);
   });
 
-  test('loses no request in another namespace, group and cluster', async ({ scene, expect }) => {
+  slowTest('loses no request in another namespace, group and cluster', async ({ scene, expect }) => {
     const place = { namespace: unique('team'), group: 'pay.ments', cluster: 'east-1' };
     await operator.createNamespace(place.namespace);
     scene.service = { ...scene.service, namespace: place.namespace, group: place.group };
@@ -95,22 +95,25 @@ describe.concurrent('the withdrawal', () => {
     'reconnects and registers again': (app) => app.register(),
   };
   for (const [what, comeBack] of Object.entries(comebacks)) {
-    test(`is kept up when the instance ${what} in mid-hold`, async ({ scene, expect }) => {
-      const pod = await scene.pod({ 'caller-cache': '3s' });
-      const { losses } = await scene.traffic(pod.app);
+    slowUnless(what === 'registers again')(
+      `is kept up when the instance ${what} in mid-hold`,
+      async ({ scene, expect }) => {
+        const pod = await scene.pod({ 'caller-cache': '3s' });
+        const { losses } = await scene.traffic(pod.app);
 
-      const hook = scene.hook(pod.sidecar);
-      await pod.sidecar.untilState('holding');
-      await comeBack(pod.app);
-      const report = await hook;
-      const visibleAtRelease = await pod.app.isVisible();
-      await pod.app.stop();
+        const hook = scene.hook(pod.sidecar);
+        await pod.sidecar.untilState('holding');
+        await comeBack(pod.app);
+        const report = await hook;
+        const visibleAtRelease = await pod.app.isVisible();
+        await pod.app.stop();
 
-      expect(report.outcome).toBe('clean');
-      expect(visibleAtRelease).toBe(false);
-      expect(await losses()).toEqual([]);
-      await expectAddressFreed(expect, pod);
-    });
+        expect(report.outcome).toBe('clean');
+        expect(visibleAtRelease).toBe(false);
+        expect(await losses()).toEqual([]);
+        await expectAddressFreed(expect, pod);
+      },
+    );
   }
 
   slowTest('starts the holds again when the instance reappears', async ({ scene, expect }) => {
