@@ -11,7 +11,7 @@ export const COVERS_RARE_CACHE = { 'caller-cache': '5s' };
 const POLLS_PER_SECOND = 4;
 const BURST = 10;
 
-export interface PollerOptions {
+interface PollerOptions {
   ip?: string;
   of?: Service;
   cacheMs?: number;

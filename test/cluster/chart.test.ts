@@ -1,4 +1,4 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { expect, test, vi, type TestContext } from 'vitest';
 import metadata from '../../package.json' with { type: 'json' };
 import { checkDefaults } from '../../src/cluster/admission/admit.ts';
@@ -6,16 +6,14 @@ import { tidy } from '../../src/cluster/admission/annotations.ts';
 import { WebhookMetrics } from '../../src/cluster/metrics.ts';
 import { Metrics } from '../../src/server/metrics.ts';
 import { objectsIn, pathTo } from '../manifest/support.ts';
+import { needTool } from '../manifest/tools.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
 
 const CHART = pathTo('../../k8s/chart');
 
-function tool({ skip }: TestContext, name: string) {
-  if (spawnSync(name, ['--help']).error) {
-    if (process.env.CI === 'true') throw new Error(`${name} is not on PATH`);
-    skip(`${name} is not on PATH: .ci/run shows where to get it`);
-  }
+function tool(context: TestContext, name: string) {
+  needTool(context, name);
   return (...args: string[]) => execFileSync(name, args, { encoding: 'utf8', stdio: 'pipe' });
 }
 

@@ -5,6 +5,7 @@ import { command } from '../../lab/containers/command.ts';
 import { send } from '../../lab/http.ts';
 import { loopbackAlias } from '../../lab/loopback.ts';
 import { listen } from '../../lab/ports.ts';
+import { PROGRAM } from '../../lab/sidecar.ts';
 import { drainOf } from '../../src/cluster/status/drain.ts';
 import { rowsOf } from '../../src/cluster/status/rows.ts';
 import { survey } from '../../src/cluster/status/survey.ts';
@@ -41,9 +42,7 @@ async function fleet() {
       stdout,
       stderr,
       code = 0,
-    } = await command(process.execPath, ['dist/main.js', 'status', ...flags], { env }).catch(
-      (failed) => failed,
-    );
+    } = await command(process.execPath, [PROGRAM, 'status', ...flags], { env }).catch((failed) => failed);
     return { stdout, stderr, code };
   }
   const rows = async (options = {}) =>

@@ -4,6 +4,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { newPod, reviewOf } from '../../lab/cluster/objects.ts';
 import { startWebhook } from '../../lab/cluster/webhook.ts';
 import { run } from '../../lab/process.ts';
+import { PROGRAM } from '../../lab/sidecar.ts';
 import { pathTo } from '../manifest/support.ts';
 import { startCluster } from './support.ts';
 
@@ -41,12 +42,7 @@ test('it answers over its own certificate, by the version and the ConfigMaps, an
 });
 
 test('bad defaults stop it at the start, with the fix', async () => {
-  const args = [
-    pathTo('../../dist/main.js'),
-    'webhook',
-    '--kubeconfig=/dev/null',
-    '--defaults={"drainTime":30}',
-  ];
+  const args = [PROGRAM, 'webhook', '--kubeconfig=/dev/null', '--defaults={"drainTime":30}'];
   expect(await run(process.execPath, args)).toMatchObject({
     code: 2,
     output: expect.stringContaining('with a unit'),

@@ -14,9 +14,10 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeEach, expect, test } from 'vitest';
+import { PROGRAM } from '../../lab/sidecar.ts';
 import { readSources, replaceFiles } from '../../src/manifest/yaml/files.ts';
 import { decodeSource, encodeLike } from '../../src/manifest/yaml/source.ts';
-import { deployment, injected, objectsIn, pathTo, shellHook } from './support.ts';
+import { deployment, injected, objectsIn, shellHook } from './support.ts';
 
 let directory: string;
 beforeEach(() => {
@@ -27,7 +28,7 @@ beforeEach(() => {
 const at = (name: string) => join(directory, name);
 const read = (name: string) => readFileSync(at(name), 'utf8');
 const cli = (args: string[], input = '') =>
-  spawnSync(process.execPath, [pathTo('../../dist/main.js'), ...args], {
+  spawnSync(process.execPath, [PROGRAM, ...args], {
     cwd: directory,
     input,
     encoding: 'utf8',

@@ -1,10 +1,12 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, test, type TestContext } from 'vitest';
 import { stringify } from 'yaml';
+import { PROGRAM } from '../../lab/sidecar.ts';
 import { deployment, findings, injected, objectsIn, pathTo, podOf } from './support.ts';
+import { needTool } from './tools.ts';
 
 const k8s = (name: string) => pathTo(`../../k8s/${name}`);
 const read = (name: string) => readFileSync(k8s(name), 'utf8');
@@ -28,11 +30,7 @@ test("the PodMonitor and the NetworkPolicy name the sidecar's port", () => {
 
 /** A scratch directory that holds these files, and a way to run the tool in it. */
 function workspace({ skip, onTestFinished }: TestContext, tool: string, files: Record<string, string>) {
-  if (spawnSync(tool, ['version']).error) {
-    const why = `${tool} is not on PATH: install kubernetes-helm and kustomize from conda-forge`;
-    if (process.env.CI === 'true') throw new Error(why);
-    skip(why);
-  }
+  needTool({ skip }, tool);
   const cwd = mkdtempSync(join(tmpdir(), `${tool}-`));
   onTestFinished(() => rmSync(cwd, { recursive: true }));
   for (const [name, content] of Object.entries(files)) {
@@ -91,7 +89,7 @@ test("the Helm template's hook for hostNetwork matches inject", (context) => {
 });
 
 test('with the Helm template off, inject serves as the post-renderer', (context) => {
-  const launcher = `#!/bin/sh\nexec "${process.execPath}" "${pathTo('../../dist/main.js')}" "$@"\n`;
+  const launcher = `#!/bin/sh\nexec "${process.execPath}" "${PROGRAM}" "$@"\n`;
   const { run } = workspace(context, 'helm', { ...CHART, 'bin/nacos-prestop': launcher });
   if (!run('version', '--short').startsWith('v3')) run('plugin', 'install', k8s('helm/post-renderer'));
   const args = ['--post-renderer-args=inject', '--post-renderer-args=--image=a:1'];

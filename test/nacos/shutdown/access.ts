@@ -9,7 +9,7 @@ import { runCommand } from '../../../lab/sidecar.ts';
 import { until } from '../../../lab/wait.ts';
 import { nacos } from '../server.ts';
 import { expectInService, metricsOf } from '../../../lab/scene/checks.ts';
-import { noPermission } from '../../../lab/scene/faults.ts';
+import { noPermission } from './bad-answers.ts';
 import { test } from './fixtures.ts';
 
 const GUARDED_ROUTES = ['/prestop', '/plan', '/startup'];

@@ -11,7 +11,7 @@ import {
   expectInService,
   metricsOf,
 } from '../../../lab/scene/checks.ts';
-import { FAULTS, noRaftLeader } from '../../../lab/scene/faults.ts';
+import { FAULTS, noRaftLeader } from './bad-answers.ts';
 import { HOLD_MS, slowTest, slowUnless, test } from './fixtures.ts';
 import { withBudget } from '../../../lab/scene/scene.ts';
 

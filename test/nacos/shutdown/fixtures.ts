@@ -2,6 +2,7 @@ import { test as base } from 'vitest';
 import { hasLoopbackAliases } from '../../../lab/loopback.ts';
 import { run } from '../../../lab/process.ts';
 import { CALLER_CACHE_MS, Scene } from '../../../lab/scene/scene.ts';
+import { runCommand, type Flags } from '../../../lab/sidecar.ts';
 import { hasGrpc, line, nacos, operator } from '../server.ts';
 import { takeTurn } from './machine.ts';
 
@@ -9,6 +10,13 @@ import { takeTurn } from './machine.ts';
 export const DELIVERY_MS = hasGrpc && line !== 'r-nacos' ? 1000 : 11_000;
 export const HOLD_MS = DELIVERY_MS + CALLER_CACHE_MS;
 export const MIN_HOLD_MS = 2000;
+/** Twice this is when a sidecar gives up on an app that nobody stops. */
+export const SHORT_GRACE = { 'grace-period': '5s', 'drain-time': '1s' };
+
+export function runRestore(flags: Flags) {
+  const access = { nacos: nacos.url, username: nacos.username };
+  return runCommand('restore', { ...access, ...flags }, { env: { PRESTOP_PASSWORD: nacos.password } });
+}
 
 async function whatIsMissing(): Promise<string | undefined> {
   if (!(await hasLoopbackAliases()))

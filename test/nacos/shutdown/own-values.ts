@@ -5,12 +5,11 @@ import { loopbackAlias } from '../../../lab/loopback.ts';
 import { expectInService, untilWithdrawn } from '../../../lab/scene/checks.ts';
 import type { Provider } from '../../../lab/scene/provider.ts';
 import type { Scene } from '../../../lab/scene/scene.ts';
-import { MARKER, runCommand } from '../../../lab/sidecar.ts';
+import { MARKER } from '../../../lab/sidecar.ts';
 import { until } from '../../../lab/wait.ts';
-import { hasOverrides, nacos, operator } from '../server.ts';
-import { slowTest, test } from './fixtures.ts';
+import { hasOverrides, operator } from '../server.ts';
+import { runRestore, SHORT_GRACE, slowTest, test } from './fixtures.ts';
 
-const SHORT_GRACE = { 'grace-period': '5s', 'drain-time': '1s' };
 /** Nacos deletes an override 60 to 65 s after an instance at its address has left. No event tells of it. */
 const EXPIRY_MS = 67_000;
 const WITHIN_TWO_EXPIRIES = { timeout: 3 * EXPIRY_MS, interval: 1000 };
@@ -124,10 +123,9 @@ describe.concurrent('a weight of 0', () => {
     const marker = JSON.parse((await app.listed()).metadata[MARKER]);
     await app.stop();
     await app.start({ weight: 1 });
-    const flags = { nacos: nacos.url, username: nacos.username, service: scene.service.service };
 
     await until('the shutdown to be over', () => Date.now() > marker.until);
-    await runCommand('restore', flags, { env: { PRESTOP_PASSWORD: nacos.password } });
+    await runRestore({ service: scene.service.service });
 
     expect(await lostByWeight(app)).toEqual([]);
   });

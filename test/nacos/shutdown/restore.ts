@@ -1,15 +1,13 @@
 import { describe } from 'vitest';
 import { isWrite } from '../../../lab/proxy.ts';
 import { unique } from '../../../lab/unique.ts';
-import { MARKER, runCommand } from '../../../lab/sidecar.ts';
+import { MARKER } from '../../../lab/sidecar.ts';
 import { until } from '../../../lab/wait.ts';
-import { hasOverrides, line, nacos, operator } from '../server.ts';
+import { hasOverrides, line, operator } from '../server.ts';
 import { expectAddressFreed, expectInService, untilWithdrawn } from '../../../lab/scene/checks.ts';
-import { slowTest, test } from './fixtures.ts';
+import { runRestore, SHORT_GRACE, slowTest, test } from './fixtures.ts';
 
 const NEXT_RELEASE = { metadata: { release: 'two', canary: 'yes' } };
-/** Twice this is when a sidecar gives up on an app that nobody stops. */
-const SHORT_GRACE = { 'grace-period': '5s', 'drain-time': '1s' };
 
 describe.concurrent('an app that restarts at the same address', () => {
   test('is back with its new metadata, and can be stopped again', async ({ scene, expect }) => {
@@ -226,21 +224,18 @@ describe.skipIf(line === 'r-nacos').concurrent('the restore command', () => {
     await until('the shutdown to be over by any measure', () => Date.now() > marker.until, {
       timeoutMs: 90_000,
     });
-    const restore = (flags) =>
-      runCommand(
-        'restore',
-        { nacos: nacos.url, username: nacos.username, namespace, ...flags },
-        { env: { PRESTOP_PASSWORD: nacos.password } },
-      );
 
-    const dryRun = await restore({ 'dry-run': true });
+    const dryRun = await runRestore({ namespace, 'dry-run': true });
 
     expect(dryRun).toMatchObject({ code: 0, output: expect.stringContaining(abandoned.app.ip) });
     expect(dryRun.output).not.toContain(parked.ip);
     await scene.catchUp();
     expect(await abandoned.app.isVisible()).toBe(false);
 
-    expect(await restore({})).toMatchObject({ code: 0, output: expect.stringContaining(abandoned.app.ip) });
+    expect(await runRestore({ namespace })).toMatchObject({
+      code: 0,
+      output: expect.stringContaining(abandoned.app.ip),
+    });
 
     await expectInService(expect, abandoned.app);
     expect([await stopping.app.isVisible(), await parked.isVisible()]).toEqual([false, false]);

@@ -1,5 +1,5 @@
 import { Readable, pipeline } from 'node:stream';
-import type { Fault } from '../proxy.ts';
+import type { Fault } from '../../../lab/proxy.ts';
 
 function answer(status: number, body: string, type = 'text/plain'): Fault {
   return (response) => response.writeHead(status, { 'content-type': type }).end(body);
