@@ -119,7 +119,8 @@ export class Sidecar {
   }
 
   async untilReady(): Promise<void> {
-    await until('the sidecar to be ready', async () => (await this.send('/ready', POLLING)).status === 200);
+    // A timeout then gives the sidecar's own reason as its cause.
+    await until('the sidecar to be ready', () => sendOk(`${this.url}/ready`, POLLING).then(() => true));
   }
 
   async untilState(state: 'serving' | 'withdrawing' | 'holding' | 'released'): Promise<void> {
