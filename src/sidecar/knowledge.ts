@@ -48,7 +48,7 @@ export class Knowledge {
   /** Reads what subscribers get. */
   async look(batch: Batch): Promise<Sighting> {
     const sighting = await this.world.registry.look(batch);
-    for (const instance of sighting.listed) if (instance) this.registrations.note(instance);
+    for (const instance of sighting.listed) if (instance) this.registrations.note(instance, false);
     this.callers.siblings.note(batch[0], sighting.siblings);
     return sighting;
   }

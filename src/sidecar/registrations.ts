@@ -124,12 +124,17 @@ export class Registrations {
     return [...found.values()];
   }
 
-  note(instance: Instance): void {
+  /** Only an inspection shows that the app is registered, so any other sighting leaves one due. */
+  note(instance: Instance, isInspected = true): void {
     const entry = this.entries.get(registrationKey(instance));
     if (entry === undefined) return;
     const extraPorts = portsInMetadata(instance);
     if (extraPorts.join() !== (entry.extraPorts ?? []).join()) this.cached = undefined;
-    Object.assign(entry, { isNoted: true, isDubbo: isDubboOnly(instance), extraPorts });
+    Object.assign(entry, {
+      isNoted: isInspected || entry.isNoted,
+      isDubbo: isDubboOnly(instance),
+      extraPorts,
+    });
   }
 
   /** A marker that it shows after this is no leftover of an earlier pod. */

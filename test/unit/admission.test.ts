@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { CALLER, Scene } from './scene.ts';
 
 const SIBLING = '10.0.0.9';
@@ -26,6 +26,18 @@ describe('a starting app', () => {
 
     expect(scene.standings.get('orders')).toBe('enabled');
     await scene.pass(1_000);
+    expect(scene.sidecar.whyUnready).toBeUndefined();
+  });
+
+  test('is ready soon when Nacos first shows it in the list that subscribers get', async () => {
+    const scene = new Scene();
+    scene.standings.set('orders', 'absent');
+    await scene.started();
+    // Nacos knows the client's registration before its catalog shows the instance.
+    vi.spyOn(scene.sidecar.known.world.registry, 'inspect').mockResolvedValueOnce([{ kind: 'absent' }]);
+    scene.standings.set('orders', 'enabled');
+    await scene.pass(5_000);
+
     expect(scene.sidecar.whyUnready).toBeUndefined();
   });
 
