@@ -95,6 +95,16 @@ test('it exits with 0 for a sound fleet, with 3 when a pod is silent, and with 2
   });
 });
 
+test("the webhook's own pod is neither a sidecar nor an app", async () => {
+  const { cluster, addBare, rows } = await fleet();
+  cluster.put('namespaces', namespace('system', false));
+  const args = ['webhook', '--defaults={"nacos":"nacos:8848"}'];
+  const app = { name: 'webhook', image: 'example.com/nacos-prestop:1', args, env: [] };
+  addBare('nacos-prestop', loopbackAlias(), { app, metadata: { namespace: 'system' } });
+
+  expect(await rows()).toEqual([]);
+});
+
 test('a sidecar that refuses /plan is judged by its metrics, and one that talks nonsense is not known', async () => {
   const { addProtected, rows } = await fleet();
   const metrics = [

@@ -41,6 +41,11 @@ export function isNacosServer(container: Container): boolean {
   );
 }
 
+/** It runs from the sidecar's image. */
+export function isOurWebhook(container: Container): boolean {
+  return imageNameOf(container) === 'nacos-prestop' && container.args[0] === 'webhook';
+}
+
 /** True whatever its variables say: a ConfigMap with the Nacos address is often given to every pod. */
 export function isInfrastructure(container: Container): boolean {
   const hasDatabasePort = container.ports.some(({ containerPort }) =>
@@ -49,6 +54,7 @@ export function isInfrastructure(container: Container): boolean {
   const setsUpDatabase = container.env.some(({ name }) => /^(MYSQL|MARIADB)_ROOT_PASSWORD$/.test(name));
   return (
     isNacosServer(container) ||
+    isOurWebhook(container) ||
     IS_NAMED.test(imageNameOf(container)) ||
     (hasDatabasePort && setsUpDatabase) ||
     ((hasDatabasePort || setsUpDatabase) && mayBeInfrastructure(container))

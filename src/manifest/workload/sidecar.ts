@@ -3,6 +3,7 @@ import metadata from '../../../package.json' with { type: 'json' };
 import { WILDCARDS } from '../../address.ts';
 import type { Endpoint } from '../../settings/parse.ts';
 import type { Fields } from '../values.ts';
+import { imageNameOf, isOurWebhook } from './infrastructure.ts';
 import type { Variable } from './pod-template.ts';
 import { FILL_NAME } from './shared-dir.ts';
 import { containersOf, type PlacedContainer, type Workload } from './workload.ts';
@@ -18,9 +19,10 @@ export const CREDENTIALS = [
 ] as const;
 
 export function findSidecar(workload: Workload): PlacedContainer | undefined {
+  const hasOurImage = (container: PlacedContainer): boolean =>
+    imageNameOf(container) === SIDECAR_NAME && container.name !== FILL_NAME && !isOurWebhook(container);
   return containersOf(workload).find(
-    ({ name, image }) =>
-      name === SIDECAR_NAME || (name !== FILL_NAME && /(^|\/)nacos-prestop(:|@|$)/.test(image)),
+    (container) => container.name === SIDECAR_NAME || hasOurImage(container),
   );
 }
 
