@@ -5,7 +5,7 @@ import { flagOf, SETTING_NAMES, SETTINGS, variableOf } from '../../src/settings/
 const PAGE = new URL('../../docs/settings.md', import.meta.url).pathname;
 
 const INTRODUCTION = `
-<!-- Generated from src/cli/settings.ts. Update it with: npx vitest run settings-page --update -->
+<!-- Generated from src/settings/settings.ts. Update it with: npx vitest run settings-page --update -->
 
 # Settings
 
