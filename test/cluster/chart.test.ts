@@ -77,7 +77,7 @@ test('the monitors and rules are optional, and the rules name metrics that exist
   );
   expect(objects.map(({ kind }) => kind)).toEqual(['PodMonitor', 'PodMonitor', 'PrometheusRule']);
   const known =
-    (await new WebhookMetrics().render({ unprotected: [] })) + (await new Metrics().registry.metrics());
+    (await new WebhookMetrics().render({ unprotected: [] })) + (await new Metrics().all.registry.metrics());
   for (const { expr } of objects[2].spec.groups[0].rules)
     expect(known).toContain(`# TYPE ${/nacos_prestop_\w+/.exec(expr)![0]} `);
 });
