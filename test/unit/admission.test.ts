@@ -246,6 +246,17 @@ describe('the last instance', () => {
     expect(report.phases.holdMs).toBeGreaterThanOrEqual(36_000);
   });
 
+  test('stops waiting when a peer that has just called shows as a subscriber of another service', async () => {
+    const scene = new Scene();
+    scene.standings.set('stock', 'enabled');
+    scene.usableFor = (service) => (service === 'orders' ? [SIBLING] : []);
+    await scene.started();
+    scene.send(CALLER);
+    scene.after(500, () => scene.subscribe(CALLER, { of: 'orders' }));
+
+    expect((await scene.hook()).waitedForReplacementMs).toBeLessThan(4_000);
+  });
+
   test.each([
     ['it has no callers', {}, (scene) => (scene.subscribers = [])],
     ['--replacement-wait is 0', { replacementWaitMs: 0 }, () => {}],

@@ -5,6 +5,8 @@ import type { Registry, ServiceId, Subscriber, World } from '../../model/ports.t
 import { inParallel } from '../../waiting.ts';
 import { RESUBSCRIBE_MS } from '../nacos-access.ts';
 
+/** How old a list may be during a shutdown. Nacos shows a new subscriber a moment after it has its instances. */
+export const REREAD_SUBSCRIBERS_MS = 3_000;
 /** A little longer than its traffic is remembered, or a subscriber that has gone would turn into a poller. */
 const REMEMBER_MISSING_MS = 660_000;
 

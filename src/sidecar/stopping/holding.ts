@@ -1,6 +1,7 @@
 import type { Bell } from '../../waiting.ts';
 import type { Caller } from '../callers/holds.ts';
 import { judge, type Verdict } from '../callers/release.ts';
+import { REREAD_SUBSCRIBERS_MS } from '../callers/subscribers.ts';
 import type { Knowledge } from '../knowledge.ts';
 import { Pauses } from './pauses.ts';
 import type { Withdrawal } from './withdrawal.ts';
@@ -8,7 +9,6 @@ import type { Withdrawal } from './withdrawal.ts';
 /** Uneven, or samples would keep step with a regular caller and never see its whole pause. */
 const SAMPLE_GAPS_MS = [1_000, 700, 850];
 const RECOUNT_MS = 1_000;
-const REREAD_SUBSCRIBERS_MS = 3_000;
 const REREAD_MS_PER_SERVICE = 50;
 /** The first count waits for the writes to be out, which matter more. */
 const FIRST_COUNT_MS = 200;

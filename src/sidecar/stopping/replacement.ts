@@ -3,6 +3,7 @@ import { longestHoldMs } from '../../model/grace-period.ts';
 import { serviceKey, toBatches } from '../../model/names.ts';
 import type { SiblingState } from '../../model/ports.ts';
 import { within } from '../../waiting.ts';
+import { REREAD_SUBSCRIBERS_MS } from '../callers/subscribers.ts';
 import { findCover, MAX_SERVICES, type CountsOn } from '../cover.ts';
 import { expectedVerdict } from '../forecast.ts';
 import type { Knowledge } from '../knowledge.ts';
@@ -80,8 +81,9 @@ export class ReplacementWait {
     // The callers of the other services decide how much time the hold will need.
     const others = registrations.services.slice(0, MAX_SERVICES);
     const services = uniqueBy([...bare, ...neighbours, ...others], serviceKey);
+    const since = Math.max(startedAt, world.clock.now() - REREAD_SUBSCRIBERS_MS);
     await Promise.all([
-      callers.subscribers.read(callers.subscribers.unreadSince(services, startedAt)),
+      callers.subscribers.read(callers.subscribers.unreadSince(services, since)),
       world.traffic.sample(),
     ]);
     await callers.askSince(startedAt);
