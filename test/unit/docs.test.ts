@@ -66,3 +66,15 @@ test('the commands in the manual name the current version', () => {
   const versions = captures(commands.join('\n'), /(?:nacos-prestop[:-]|<version>)(\d+\.\d+\.\d+)/g);
   expect(new Set(versions)).toEqual(new Set([manifest.version]));
 });
+
+test("the README's figures are the benchmark's, in both languages", () => {
+  const results = (page: string, heading: string) => read(page).split(`## ${heading}\n`)[1].split('\n## ')[0];
+  const english = results('README.md', 'Results');
+  const figures = captures(english, /(\d[\d.]*(?:x| s| MiB))\b/g);
+  const measured = captures(read('docs/benchmark.md'), /(\d[\d.]*(?:x| s| MiB))\b/g);
+  const numbers = (text: string) => captures(text, /(\d+(?:\.\d+)?)/g).sort();
+
+  expect(figures).not.toEqual([]);
+  expect(figures.filter((figure) => !measured.includes(figure))).toEqual([]);
+  expect(numbers(results('README.zh-CN.md', '实测结果'))).toEqual(numbers(english));
+});
