@@ -9,7 +9,7 @@ const ROW_HEIGHT = 20;
 const HEADER_HEIGHT = 84;
 const MARGIN = 16;
 const PALE = 0.25;
-const MAX_TICKS = 8;
+const MAX_TICKS = 7;
 const COLOURS = { ours: '#0969da', safe: '#6e7781', harmful: '#cf222e', text: '#1f2328', grid: '#d8dee4' };
 
 export interface Bar {

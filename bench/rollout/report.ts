@@ -42,7 +42,7 @@ export function reportOf(results: Result[], contenders: Contender[]): Omit<Outpu
     ],
     chart: renderChart({
       title: 'Whole rollouts on a real kubelet: time and lost requests',
-      legend: { solid: 'from the command to the end' },
+      legend: { solid: 'start to end' },
       panels: cases.map(({ label, rows }) => ({
         label,
         bars: rows.map((row) => ({ ...row, solidMs: row.endMs })),
