@@ -34,10 +34,12 @@ export function exchange(url: URL, options: Exchange): Promise<Reply> {
   let timer: NodeJS.Timeout;
   return new Promise<Reply>((resolve, reject) => {
     // undici takes no notice of the signal while it is still connecting.
-    timer = setTimeout(() => {
+    const giveUp = (): void => {
       reject(new ExchangeError('timeout', `no answer in ${options.timeoutMs} ms`));
       timeout.abort();
-    }, options.timeoutMs);
+    };
+    // If this process was held up, the sockets must be read first: the other side may have been in time.
+    timer = setTimeout(() => setImmediate(giveUp), options.timeoutMs);
     read(url, options, timeout.signal).then(resolve, (error: NodeJS.ErrnoException) =>
       reject(
         error instanceof ExchangeError

@@ -232,7 +232,11 @@ export interface Neighbours {
   /** `none`: no sidecar that can say is there. `silent`: no answer came in time. */
   askSibling(address: string): Promise<SiblingState | 'none' | 'silent'>;
   /** Tells a sibling ours, and returns its own if it answers. `stalled`: it is there, but gave no answer in time. */
-  swapPollers(address: string, ours: PollerList): Promise<PollerList | 'stalled' | undefined>;
+  swapPollers(
+    address: string,
+    ours: PollerList,
+    isPatient: boolean,
+  ): Promise<PollerList | 'stalled' | undefined>;
 }
 
 /** What a restarted sidecar carries on from. Times are since the epoch. */

@@ -7,6 +7,8 @@ import { parseJson } from '../json.ts';
 import type { Declaration, Neighbours, PollerList, SiblingState } from '../model/ports.ts';
 
 const TIMEOUT_MS = 500;
+/** A question that is given up still costs the sibling its work, so quick repeats would bury a busy one. */
+const PATIENT_TIMEOUT_MS = 10_000;
 const MAX_REPLY_BYTES = 4_096;
 /** An asker names itself here, and a sidecar that reads its own name answers with this status. */
 export const ASKER_HEADER = 'nacos-prestop-asker';
@@ -70,10 +72,15 @@ export class HttpNeighbours implements Neighbours {
     return reply.status === 200 && v.is(SiblingBody, body) ? body : 'none';
   }
 
-  async swapPollers(address: string, ours: PollerList): Promise<PollerList | 'stalled' | undefined> {
+  async swapPollers(
+    address: string,
+    ours: PollerList,
+    isPatient = false,
+  ): Promise<PollerList | 'stalled' | undefined> {
+    const timeoutMs = isPatient ? PATIENT_TIMEOUT_MS : TIMEOUT_MS;
     const reply = this.isOwn(address)
       ? 'refused'
-      : await this.send(address, '/pollers', JSON.stringify(ours));
+      : await this.send(address, '/pollers', JSON.stringify(ours), timeoutMs);
     if (reply === 'stalled') return reply;
     const body = typeof reply === 'object' && reply.status === 200 ? parseJson(reply.text) : undefined;
     return v.is(PollerListBody, body) ? body : undefined;
@@ -83,7 +90,12 @@ export class HttpNeighbours implements Neighbours {
     return this.ownAddresses.includes(address) || LOOPBACK.includes(address);
   }
 
-  private async send(address: string, path: string, body?: string): Promise<Reply | NoReply> {
+  private async send(
+    address: string,
+    path: string,
+    body?: string,
+    timeoutMs = TIMEOUT_MS,
+  ): Promise<Reply | NoReply> {
     if (canonicalIp(address) !== address || !isHostAddress(address)) return 'refused';
     const url = new URL(`http://${hostPort(address, this.port())}${path}`);
     const dispatcher = new Client(url.origin, { connectTimeout: TIMEOUT_MS });
@@ -95,7 +107,7 @@ export class HttpNeighbours implements Neighbours {
         method: body === undefined ? 'GET' : 'POST',
         headers: { [ASKER_HEADER]: this.id },
         body,
-        timeoutMs: TIMEOUT_MS,
+        timeoutMs,
         maxBytes: MAX_REPLY_BYTES,
       });
     } catch (error) {

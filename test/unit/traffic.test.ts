@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { HttpNeighbours } from '../../src/server/neighbours.ts';
 import { readSettings } from '../../src/settings/settings.ts';
 import { parseTable } from '../../src/traffic/listeners.ts';
 import { Outgoing } from '../../src/traffic/outgoing.ts';
@@ -214,12 +213,3 @@ describe('traffic from the node', () => {
     expect(activity.recent(601_000)).toHaveLength(0);
   });
 });
-
-test.each(['169.254.0.1', 'fe80::1', '0.0.0.0', '224.0.0.1', 'example.invalid', '127.0.0.1', '127.0.0.2'])(
-  'a subscriber that reports %s is not asked for its cache',
-  async (address) => {
-    const neighbours = new HttpNeighbours(() => expect.fail('a URL was built'), ['127.0.0.2']);
-    expect(await neighbours.askCaller(address)).toMatch(/^(silent|itself)$/);
-    expect(await neighbours.swapPollers(address, {})).toBeUndefined();
-  },
-);

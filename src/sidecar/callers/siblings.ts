@@ -56,13 +56,13 @@ export class Siblings {
   }
 
   askStalledAgain(): Promise<void> {
-    return this.ask(this.stalled);
+    return this.ask(this.stalled, true);
   }
 
-  private async ask(questions: readonly Question[]): Promise<void> {
+  private async ask(questions: readonly Question[], isPatient = false): Promise<void> {
     const stalled: Question[] = [];
     await this.limit.map(questions, async ({ address, service }) => {
-      const theirs = await this.world.neighbours.swapPollers(address, this.listFor(service));
+      const theirs = await this.world.neighbours.swapPollers(address, this.listFor(service), isPatient);
       if (theirs === 'stalled') stalled.push({ address, service });
       else if (theirs) this.learn({ ...service, pollers: theirs.pollers });
     });

@@ -1,9 +1,11 @@
 import { readFile, writeFile } from 'node:fs/promises';
-import { Agent } from 'node:http';
+import { Agent, createServer } from 'node:http';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe } from 'vitest';
 import { sendOk } from '../../../lab/http.ts';
 import { loopbackAlias } from '../../../lab/loopback.ts';
+import { listen } from '../../../lab/ports.ts';
 import { callerAt } from '../../../lab/scene/checks.ts';
 import { COVERS_RARE_CACHE, lostInBurst, startPoller } from '../../../lab/scene/rare-callers.ts';
 import type { Scene } from '../../../lab/scene/scene.ts';
@@ -12,10 +14,11 @@ import { until } from '../../../lab/wait.ts';
 import { slowTest, test } from './fixtures.ts';
 
 const ELEVEN_MINUTES_MS = 660_000;
+const DEFAULT_SCOPE = { namespace: 'public', group: 'DEFAULT_GROUP' };
 
 /** What a sibling's sidecar does: it tells its pollers, and is told the other's. */
 async function swap(scene: Scene, sidecar: Sidecar, pollers: { address: string; agoMs: number }[] = []) {
-  const body = JSON.stringify({ namespace: 'public', group: 'DEFAULT_GROUP', ...scene.service, pollers });
+  const body = JSON.stringify({ ...DEFAULT_SCOPE, ...scene.service, pollers });
   const reply = await sidecar.send('/pollers', { method: 'POST', body, localAddress: loopbackAlias() });
   return JSON.parse(reply.body).pollers;
 }
@@ -49,6 +52,28 @@ describe.concurrent('a gateway that polls Nacos is waited for', () => {
 
     expect(await lostInBurst(gateway)).toEqual([]);
     expect(report.callers).toMatchObject([{ reason: expect.stringContaining(sibling.app.ip) }]);
+  });
+
+  slowTest('when a slow sibling names it, which is not asked over and over', async ({ scene, expect }) => {
+    const [pod, sibling] = await Promise.all([scene.pod(COVERS_RARE_CACHE), scene.provider()]);
+    const gateway = await startPoller(scene);
+    let questions = 0;
+    const slowSidecar = createServer(async ({ url }, response) => {
+      if (url !== '/pollers') return response.writeHead(404).end();
+      questions++;
+      await sleep(2000);
+      const pollers = [{ address: gateway.ip, agoMs: 0 }];
+      return response.end(JSON.stringify({ ...DEFAULT_SCOPE, ...scene.service, pollers }));
+    });
+    await listen(slowSidecar, sibling.ip, scene.sidecarPort);
+    scene.defer(() => slowSidecar.close());
+
+    const report = await scene.stopApp(pod);
+
+    expect(await lostInBurst(gateway)).toEqual([]);
+    expect(report).toMatchObject({ outcome: 'clean', callers: [{ address: gateway.ip }] });
+    // At the hook, once more, and perhaps at the end of the start-up.
+    expect(questions).toBeLessThanOrEqual(3);
   });
 
   slowTest('when it has called only a sibling that stops at the same time', async ({ scene, expect }) => {
