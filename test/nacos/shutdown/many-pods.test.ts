@@ -3,7 +3,8 @@ import pLimit from 'p-limit';
 import { nacos, operator } from '../server.ts';
 import { test } from './fixtures.ts';
 
-const PODS = 50;
+// All sidecars share one machine and read one table of sockets. With 50, two cores need most of the budget for that.
+const PODS = 30;
 // Sidecars drop in priority once they listen. Started as fast as they can be, they queue up for the CPU.
 const fewUntilReady = pLimit(4);
 
