@@ -41,14 +41,13 @@ test.concurrent(
     const imported = {
       properties: { ...lab.loadConfig.import('acked'), 'spring.main.lazy-initialization': true },
     };
-    const locator = { 'spring.cloud.gateway.discovery.locator.enabled': true };
     // One at a time: a starved Nacos client gives up on its configuration.
     const callers = [
       await scene.attached('ribbon', configured),
       await scene.attached('caller-boot2', configured),
       await scene.app('ribbon', { jars, nacosClient: '1.4.6', pod, properties: ownAddress }),
       { ...(await scene.attached('caller', { isFatJar, jdk: 25, ...imported })), isPlain: true },
-      await scene.attached('gateway', { isFatJar, properties: locator }),
+      await scene.attached('gateway', { isFatJar }),
       await scene.attached('caller-boot4', { isFatJar, jdk: 25, args: [`--${CACHE_ON}`, `--${LONG_TTL}`] }),
       await scene.nodeCaller(),
     ];

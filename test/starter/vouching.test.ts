@@ -17,7 +17,11 @@ test.concurrent.for([
   async ([app, ways], context) => {
     const scene = lab.scene(context);
     const name = `${app}-watched`;
+    // The route locator subscribes to every service of its group, and would be a caller in other tests.
+    const group = app === 'gateway' ? 'LOCATED' : 'DEFAULT_GROUP';
+    const provide = (...services: string[]) => scene.provider(services, undefined, { group });
     const properties = {
+      'spring.cloud.nacos.discovery.group': group,
       'spring.cloud.nacos.discovery.watch.enabled': true,
       'spring.cloud.gateway.discovery.locator.enabled': app === 'gateway',
       'management.endpoints.web.exposure.include': '*',
@@ -28,8 +32,8 @@ test.concurrent.for([
       ...ways.map((way) => `${app}-${way}`),
       ...(app === 'caller' ? ['cached'] : []),
     ];
-    const staying = await scene.provider([name, ...called, `${app}-no-sidecar`]);
-    const providers = await Promise.all([name, ...called].map((service) => scene.provider([service])));
+    const staying = await provide(name, ...called, `${app}-no-sidecar`);
+    const providers = await Promise.all([name, ...called].map((service) => provide(service)));
     const caller = await scene.attached(app, { name, jars, properties });
     expect(await caller.told()).toEqual({ v: 1, ready: true, registers: false, acknowledges: true });
 
@@ -39,7 +43,15 @@ test.concurrent.for([
 
     const sources = await Promise.all(
       providers.map(async ({ pod, instances: [{ service }] }) => {
-        const sidecar = await scene.sidecar(pod, '--service', service, '--caller-cache', '3s');
+        const sidecar = await scene.sidecar(
+          pod,
+          '--group',
+          group,
+          '--service',
+          service,
+          '--caller-cache',
+          '3s',
+        );
         return [service, entryOf(await sidecar.prestop(), caller).source];
       }),
     );
@@ -51,7 +63,7 @@ test.concurrent.for([
 
     // A failed acknowledgement disturbs nothing.
     const service = `${app}-no-sidecar`;
-    const alone = await scene.provider([service]);
+    const alone = await provide(service);
     await reach(caller, service, alone);
     await lab.operator.disable(alone.instances[0]);
     await until('a failed acknowledgement', () =>
