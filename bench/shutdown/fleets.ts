@@ -62,5 +62,6 @@ export const FLEETS: Fleet[] = [
 
 export async function startCaller({ app, isInjected, env }: Caller, nacos: string): Promise<JavaApp> {
   const pod = createPod();
-  return startApp(app, { nacos, pod, env: isInjected ? (await injectInto(pod, [])).env : env });
+  const injected = isInjected && (await injectInto(pod, ['--grace-period', '80s']));
+  return startApp(app, { nacos, pod, env: injected?.env ?? env });
 }
