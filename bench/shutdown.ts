@@ -9,9 +9,9 @@ import { idsOf, onlyOption, parseCount } from './options.ts';
 import { progress, save } from './output.ts';
 import { FLEETS, startCaller } from './shutdown/fleets.ts';
 import { chartOf, sectionsOf } from './shutdown/report.ts';
-import { runRound } from './shutdown/round.ts';
 import { summarise } from './shutdown/summary.ts';
 import { type Cell, type Lab, type Result, serviceOf, survivorName } from './shutdown/trial.ts';
+import { runWave, wavesOf } from './shutdown/wave.ts';
 
 const options = program
   .name('npm run bench --')
@@ -66,10 +66,12 @@ const cpuBusy: number[] = [];
 let tables = '';
 for (const [index, cells] of rounds.entries()) {
   progress(`Round ${index + 1} of ${rounds.length}`);
-  const round = await runRound(lab, cells, (caller) => phases.get(caller)! + index / rounds.length);
-  results.push(...round.results);
-  cpuBusy.push(round.cpuBusy);
-  progress(`  the processors were ${Math.round(100 * round.cpuBusy)}% busy during these shutdowns`);
+  for (const wave of wavesOf(cells)) {
+    const done = await runWave(lab, wave, (caller) => phases.get(caller)! + index / rounds.length);
+    results.push(...done.results);
+    cpuBusy.push(done.cpuBusy);
+    progress(`  the processors were ${Math.round(100 * done.cpuBusy)}% busy during these shutdowns`);
+  }
   const summary = summarise(results);
   const data = { nacos: lab.operator.version, cpuBusy, summary, results };
   tables = await save(options.out, { sections: sectionsOf(summary), chart: chartOf(summary), data });

@@ -7,15 +7,24 @@ import type { Caller } from './fleets.ts';
 import { type Cell, type Lab, type Result, shutDown, startCallers, startTrial } from './trial.ts';
 
 const HOOK_SPACING_MS = 500;
+const LONG_CACHE_MS = 10_000;
+
+const longestCache = (cell: Cell) => Math.max(0, ...cell.fleet.callers.map((caller) => caller.cacheMs));
+
+/** The requests of all cells at once would fill two cores, and the times would measure that. */
+export function wavesOf(cells: Cell[]): Cell[][] {
+  return [false, true]
+    .map((isLong) => cells.filter((cell) => longestCache(cell) > LONG_CACHE_MS === isLong))
+    .filter((wave) => wave.length > 0);
+}
 
 /** One shutdown in every cell. All JVMs have started, and all callers are calling, before the first hook. */
-export async function runRound(lab: Lab, cells: Cell[], phaseOf: (caller: Caller) => number) {
+export async function runWave(lab: Lab, cells: Cell[], phaseOf: (caller: Caller) => number) {
   const startedAt = Date.now();
   const hookDelay = (cell: Cell) => cells.indexOf(cell) * HOOK_SPACING_MS;
   // A cell's cache cycles lag by as much as its hook will, so every contender meets a cache at the same point.
   const firstCallDelay = (cell: Cell) => (caller: Caller) =>
     modulo(startedAt + hookDelay(cell) + phaseOf(caller) * caller.cacheMs - Date.now(), caller.cacheMs);
-  const longestCache = (cell: Cell) => Math.max(0, ...cell.fleet.callers.map((caller) => caller.cacheMs));
   const limit = pLimit(cpus().length);
   let started = 0;
   const running = await Promise.all(
