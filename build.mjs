@@ -19,13 +19,13 @@ const LEAN_MODULES = {
     export { default as Gauge } from 'prom-client/lib/gauge.js';
     export { default as Histogram } from 'prom-client/lib/histogram.js';
     export { default as Registry } from 'prom-client/lib/registry.js';`,
-  // An import reads every export, and on Node 24 one of them loads a second copy of undici.
+  // An import reads every export, and one of them loads a second copy of undici.
   'node:http': `export const { createServer } = require('node:http');`,
-  // undici takes a missing HTTP/2 in its stride, and uses it only when asked to.
+  // undici loads without HTTP/2. Each client that may use TLS turns it off with `allowH2`.
   'node:http2': `module.exports = { constants: {} };`,
 };
 
-/** It sends requests with node:http, and is never loaded by `serve`. */
+/** It needs the whole of node:http and undici, and is never loaded by `serve`. */
 const CLUSTER_CODE = /[\\/](src[\\/]cluster|node_modules[\\/]@kubernetes)[\\/]/;
 
 const leanModules = {
@@ -33,7 +33,7 @@ const leanModules = {
   setup(bundler) {
     const filter = new RegExp(`^(${Object.keys(LEAN_MODULES).join('|')})$`);
     bundler.onResolve({ filter }, ({ path, kind, importer }) => {
-      if (path === 'node:http' && CLUSTER_CODE.test(importer)) return undefined;
+      if (path !== 'prom-client' && CLUSTER_CODE.test(importer)) return undefined;
       return kind === 'import-statement' || path === 'node:http2' ? { path, namespace: 'lean' } : undefined;
     });
     bundler.onLoad({ filter, namespace: 'lean' }, ({ path }) => ({
@@ -51,7 +51,7 @@ const { metafile } = await build({
   splitting: true,
   platform: 'node',
   format: 'esm',
-  target: 'node20',
+  target: 'node26',
   // V8 keeps the source text in memory for as long as the sidecar runs.
   minifyWhitespace: true,
   minifySyntax: true,

@@ -7,7 +7,7 @@ import { buildLine } from '../lab/nacos/build.ts';
 import { startNacos } from '../lab/nacos/server.ts';
 import { measure, type Figure } from './footprint/measures.ts';
 import { soak } from './footprint/soak.ts';
-import { NACOS_PORT, RUNTIMES } from './footprint/subject.ts';
+import { NACOS_PORT, SETUPS } from './footprint/subject.ts';
 import { inLab } from './in-lab.ts';
 
 const { values } = parseArgs({
@@ -20,7 +20,7 @@ function cell({ value, unit, limit }: Figure): string {
 }
 
 function print(columns: Figure[][]): void {
-  const head = ['', ...RUNTIMES.map(({ name }) => name)];
+  const head = ['', ...SETUPS.map(({ name }) => name)];
   const table = new Table({ head, style: { head: [], border: [], compact: true } });
   for (const [row, { name }] of columns[0].entries())
     table.push([name, ...columns.map((figures) => cell(figures[row]))]);
@@ -34,7 +34,7 @@ async function benchmark(): Promise<void> {
   await buildImages();
   const nacos = await startNacos({ line: '2', host: labNodeIp(), port: NACOS_PORT });
   try {
-    print(await (values.soak ? Promise.all(RUNTIMES.map(soak)) : measure(RUNTIMES, Number(values.seconds))));
+    print(await (values.soak ? Promise.all(SETUPS.map(soak)) : measure(SETUPS, Number(values.seconds))));
   } finally {
     await nacos.stop();
   }

@@ -1,6 +1,6 @@
 # From the repository's root: docker build -f docker/Dockerfile -t nacos-prestop .
-ARG NODE_IMAGE=node:24-bookworm-slim
-ARG MAVEN_IMAGE=maven:3.9-eclipse-temurin-17
+ARG NODE_IMAGE=node:26-bookworm-slim
+ARG MAVEN_IMAGE=maven:3.10-eclipse-temurin-25
 
 # The bundle and the jar run anywhere, so one native build serves every platform. The legacy builder sets no BUILDPLATFORM.
 FROM --platform=${BUILDPLATFORM:-linux} $MAVEN_IMAGE AS starter

@@ -3,7 +3,6 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { installFromConda } from './conda.ts';
 import { LAB_DIR } from './lab-dir.ts';
 import { run } from './process.ts';
 
@@ -42,16 +41,6 @@ export async function buildNacosClient(version: string): Promise<string[]> {
 export async function buildFatJar(name: string): Promise<string> {
   return (await buildApp(name, ['-Pfat']))[0];
 }
-
-/** The `java` of a JDK: from JAVA8_HOME or JAVA25_HOME, or else conda-forge's. 17 is the machine's own. */
-export async function javaOf(jdk: 8 | 17 | 25): Promise<string> {
-  if (jdk === 17) return 'java';
-  const home = process.env[`JAVA${jdk}_HOME`];
-  return join(home ? join(home, 'bin') : await installFromConda(`jdk${jdk}`, `openjdk=${jdk}`), 'java');
-}
-
-/** For Spring Cloud Hoxton. */
-export const java8 = () => javaOf(8);
 
 async function readSources(name: string): Promise<string> {
   // The Ribbon app compiles the caller's sources.

@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { copyFile, mkdir, mkdtemp, rename } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { APP_CACHE, buildApp, buildFatJar, buildNacosClient, digest, javaOf } from './java-build.ts';
+import { APP_CACHE, buildApp, buildFatJar, buildNacosClient, digest } from './java-build.ts';
+import { javaOf, type Jdk } from './jdk.ts';
 import { createPod, type Pod } from './network.ts';
 import { Child, run } from './process.ts';
 
@@ -43,7 +44,7 @@ export interface AppOptions {
   without?: string;
   /** Runs Spring Boot's executable jar, with `jars` packed into it, in place of a class path. */
   isFatJar?: boolean;
-  jdk?: 8 | 17 | 25;
+  jdk?: Jdk;
   /** In place of the options that make a JVM start on little CPU. */
   jvmOptions?: string[];
   /** The line to wait for, if not the app's own "@ready". */

@@ -1,5 +1,6 @@
 // Downloads and builds what the Java suites need, since nothing can be fetched under isolate.sh.
-import { buildApp, java8 } from './java-build.ts';
+import { buildApp } from './java-build.ts';
+import { javaOf } from './jdk.ts';
 import { buildLine } from './nacos/build.ts';
 
 async function buildApps() {
@@ -7,4 +8,4 @@ async function buildApps() {
 }
 
 console.error('Preparing Nacos and the Java apps. The first time takes a few minutes.');
-await Promise.all([buildLine('2').then(java8), buildApps()]);
+await Promise.all([buildLine('2').then(() => javaOf(8)), buildApps()]);

@@ -45,7 +45,9 @@ export class NacosProxy {
     this.#contextPath = contextPath;
     const handle = (request: IncomingMessage, response: ServerResponse) =>
       void this.#handle(request, response).catch(() => response.destroy());
-    this.#server = tls ? createTlsServer(tls, handle) : createServer(handle);
+    // It prefers HTTP/2, as an ingress does. A client that offers it then gets no answer.
+    const ALPNProtocols = ['h2', 'http/1.1'];
+    this.#server = tls ? createTlsServer({ ...tls, ALPNProtocols }, handle) : createServer(handle);
   }
 
   static async start(target: string, options: ProxyOptions = {}): Promise<NacosProxy> {

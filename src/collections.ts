@@ -1,16 +1,9 @@
-/** As `Map.groupBy`, which Node 20 lacks. */
+/** `Map.groupBy`, with a type that knows that no group is empty. */
 export function groupBy<Item, Key>(
   items: Iterable<Item>,
   keyOf: (item: Item) => Key,
 ): Map<Key, [Item, ...Item[]]> {
-  const groups = new Map<Key, [Item, ...Item[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
+  return Map.groupBy(items, keyOf) as Map<Key, [Item, ...Item[]]>;
 }
 
 export function uniqueBy<T>(items: Iterable<T>, key: (item: T) => string): T[] {

@@ -15,13 +15,20 @@ jobs:
     timeout-minutes: 45
     container:
       # The tests run on Debian 12 as root, and make their own network namespaces.
-      image: node:20-bookworm
+      image: node:26-bookworm
       options: --privileged --init
     env:
       # Hosted runners have only cgroup v2, on which the kubelet and compose tests say so and are skipped.
       CONTAINER_LAB: optional
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-java@v5
+        with:
+          distribution: temurin
+          java-version: 25
+      - uses: stCarolas/setup-maven@v5
+        with:
+          maven-version: 3.10.3
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

@@ -4,7 +4,7 @@ import { sendOk } from '../../lab/http.ts';
 import { startLoad } from '../../lab/load.ts';
 import { median } from '../statistics.ts';
 import { afterAcknowledgement, afterMinHold, afterSilence, CALLER_CACHE } from './release.ts';
-import { startSubject, withSubject, type Runtime, type Subject } from './subject.ts';
+import { startSubject, withSubject, type Setup, type Subject } from './subject.ts';
 
 export interface Figure {
   name: string;
@@ -20,18 +20,18 @@ const SETTLE_MS = 150_000;
 const CONNECTIONS_PER_SECOND = 1000;
 const WARM_UP_MS = 3000;
 
-async function start(runtime: Runtime): Promise<Figure[]> {
+async function start(setup: Setup): Promise<Figure[]> {
   const times = [];
   while (times.length < STARTS)
-    times.push(await withSubject(runtime, CALLER_CACHE, async ({ startMs }) => startMs));
+    times.push(await withSubject(setup, CALLER_CACHE, async ({ startMs }) => startMs));
   return [{ name: `Start to listening, median of ${STARTS}`, value: median(times), unit: 'ms', limit: 250 }];
 }
 
-async function idle({ usage, runtime }: Subject, seconds: number): Promise<Figure[]> {
+async function idle({ usage, setup }: Subject, seconds: number): Promise<Figure[]> {
   await sleep(SETTLE_MS);
   const cpu = await usage.millicoresDuring(() => sleep(seconds * 1000));
   return [
-    { name: 'CPU, idle but for probes', value: cpu, unit: 'millicores', limit: runtime.probesApp ? 3 : 2 },
+    { name: 'CPU, idle but for probes', value: cpu, unit: 'millicores', limit: setup.probesApp ? 3 : 2 },
     { name: 'Anonymous memory, idle', value: usage.anonymousMib(), unit: 'MiB', limit: 25 },
     { name: 'Process RSS, idle', value: usage.residentMb('VmRSS'), unit: 'MB' },
   ];
@@ -61,7 +61,6 @@ async function shutdowns(subject: Subject): Promise<Figure[]> {
       name: 'Process RSS, peak',
       value: subject.usage.residentMb('VmHWM'),
       unit: 'MB',
-      limit: subject.runtime.rssLimitMb,
     },
     ...figures,
   ];
@@ -93,11 +92,11 @@ async function inTurn<T>(items: T[], work: (item: T) => Promise<Figure[]>): Prom
   return results;
 }
 
-/** One list of figures for each runtime. They only wait side by side: what takes CPU is done in turn. */
-export async function measure(runtimes: Runtime[], seconds: number): Promise<Figure[][]> {
+/** One list of figures for each setup. They only wait side by side: what takes CPU is done in turn. */
+export async function measure(setups: Setup[], seconds: number): Promise<Figure[][]> {
   console.error('Starting');
-  const steps = [await inTurn(runtimes, start)];
-  const subjects = await Promise.all(runtimes.map((runtime) => startSubject(runtime, CALLER_CACHE)));
+  const steps = [await inTurn(setups, start)];
+  const subjects = await Promise.all(setups.map((setup) => startSubject(setup, CALLER_CACHE)));
   try {
     console.error('Idling');
     steps.push(await Promise.all(subjects.map((subject) => idle(subject, seconds))));
@@ -108,5 +107,5 @@ export async function measure(runtimes: Runtime[], seconds: number): Promise<Fig
   } finally {
     await Promise.all(subjects.map((subject) => subject.remove()));
   }
-  return runtimes.map((_, column) => steps.flatMap((step) => step[column]));
+  return setups.map((_, column) => steps.flatMap((step) => step[column]));
 }

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { median } from '../statistics.ts';
 import type { Figure } from './measures.ts';
-import { withSubject, type Runtime } from './subject.ts';
+import { withSubject, type Setup } from './subject.ts';
 
 const CYCLES = 100;
 const CYCLE_MS = 6000;
 const WINDOW = 20;
 
 /** Shuts down and restores under a caller's load, for ten minutes or more, and reads the usage after each cycle. */
-export function soak(runtime: Runtime): Promise<Figure[]> {
-  return withSubject(runtime, '1s', async (subject) => {
+export function soak(setup: Setup): Promise<Figure[]> {
+  return withSubject(setup, '1s', async (subject) => {
     const { usage } = subject;
     const series = [
       { name: 'Anonymous memory', unit: 'MiB', read: () => usage.anonymousMib(), values: [] as number[] },
@@ -23,7 +23,7 @@ export function soak(runtime: Runtime): Promise<Figure[]> {
       const latest = series.map(
         ({ name, values }) => `${name.toLowerCase()} ${Number(values.at(-1)!.toFixed(1))}`,
       );
-      if (cycle % 10 === 0) console.error(`${runtime.name}, cycle ${cycle}: ${latest.join(', ')}`);
+      if (cycle % 10 === 0) console.error(`${setup.name}, cycle ${cycle}: ${latest.join(', ')}`);
     }
     return series.flatMap(({ name, unit, values }) =>
       [0, (CYCLES - WINDOW) / 2, CYCLES - WINDOW].map((from) => ({

@@ -10,23 +10,15 @@ import { Usage } from './usage.ts';
 export const NACOS_PORT = 8748;
 const APP_PORT = 8080;
 
-export interface Runtime {
+export interface Setup {
   name: string;
-  flags: string[];
-  rssLimitMb?: number;
   /** Whether the sidecar runs the app's readiness probe too. */
   probesApp?: true;
 }
 
-/** The image as it is, for an app without and with a readiness probe, and the image with this machine's Node mounted over its own. */
-export const RUNTIMES: Runtime[] = [
-  { name: "The image's Node 24", flags: [] },
-  { name: 'The same, probing the app', flags: [], probesApp: true },
-  {
-    name: `Node ${process.versions.node}`,
-    flags: [`--volume=${process.execPath}:/usr/local/bin/node:ro`],
-    rssLimitMb: 64,
-  },
+export const SETUPS: Setup[] = [
+  { name: 'The image' },
+  { name: 'The same, probing the app', probesApp: true },
 ];
 
 export type Subject = Awaited<ReturnType<typeof startSubject>>;
@@ -36,7 +28,7 @@ async function inspect(id: string) {
 }
 
 /** A pod made of Docker containers: the sidecar and the demo's provider, probed as a kubelet would. */
-export async function startSubject(runtime: Runtime, callerCache: string) {
+export async function startSubject(setup: Setup, callerCache: string) {
   const service = unique('footprint');
   const server = `${labNodeIp()}:${NACOS_PORT}`;
   const operator = await Operator.connect({ url: `http://${server}/nacos` });
@@ -59,9 +51,9 @@ export async function startSubject(runtime: Runtime, callerCache: string) {
   // The shell prints the time just before it becomes the sidecar, which leaves the engine's own start-up out.
   const flags = `--nacos ${server} --host-ip ${gateway} --grace-period 90s --caller-cache ${callerCache}`;
   const appUrl = `http://${ip}:${APP_PORT}/health`;
-  const probe = runtime.probesApp ? `--readiness-url ${appUrl}` : '';
+  const probe = setup.probesApp ? `--readiness-url ${appUrl}` : '';
   const script = `date +%s%3N; exec nacos-prestop serve ${flags} ${probe}`;
-  const confined = [inPod, '--read-only', '--cap-drop=ALL', ...runtime.flags];
+  const confined = [inPod, '--read-only', '--cap-drop=ALL'];
   const sidecar = await start(...confined, '--entrypoint=sh', IMAGES.SIDECAR_IMAGE, '-c', script);
   const logLines = async () => (await docker(['logs', sidecar])).stdout.split('\n');
   const lines = await until(
@@ -85,7 +77,7 @@ export async function startSubject(runtime: Runtime, callerCache: string) {
   let subscriber: GrpcClient | undefined;
 
   return {
-    runtime,
+    setup,
     instance,
     url,
     appUrl,
@@ -126,10 +118,10 @@ export async function startSubject(runtime: Runtime, callerCache: string) {
 }
 
 export async function withSubject<T>(
-  runtime: Runtime,
+  setup: Setup,
   callerCache: string,
   work: (subject: Subject) => Promise<T>,
 ) {
-  const subject = await startSubject(runtime, callerCache);
+  const subject = await startSubject(setup, callerCache);
   return work(subject).finally(() => subject.remove());
 }

@@ -1,5 +1,5 @@
 # The provider and the caller that compose.yaml and the container tests run.
-ARG NODE_IMAGE=node:24-bookworm-slim
+ARG NODE_IMAGE=node:26-bookworm-slim
 
 FROM --platform=${BUILDPLATFORM:-linux} $NODE_IMAGE AS build
 WORKDIR /build

@@ -26,6 +26,7 @@ export class SimulatedApi {
   readonly #objects = new Map<string, Map<string, object>>();
   readonly #history = [];
   readonly #changes = new EventEmitter().setMaxListeners(0);
+  breakConnections = () => {};
   #close = async () => {};
 
   static async start(): Promise<SimulatedApi> {
@@ -46,6 +47,7 @@ export class SimulatedApi {
       'current-context': 'lab',
     };
     await writeFile(api.kubeconfig, JSON.stringify(config));
+    api.breakConnections = () => server.closeAllConnections();
     api.#close = () => {
       server.close().closeAllConnections();
       return rm(folder, { recursive: true });

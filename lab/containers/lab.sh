@@ -7,7 +7,7 @@
 #   lab.sh run COMMAND...     run a command on the node, with docker and kubectl set up and every pod in reach
 #   lab.sh down               stop everything and delete the lab's state; the programs stay
 #
-# localhost/node:lab stands in for node:24-bookworm-slim, and localhost/maven:lab for the Maven image.
+# localhost/node:lab stands in for node:26-bookworm-slim, and localhost/maven:lab for the Maven image.
 # Daemon logs are in $LAB_DIR/containers/state/log until `down`. There is no cluster DNS.
 set -euo pipefail
 # shellcheck source=lab/containers/common.sh

@@ -1,10 +1,10 @@
 import { labNodeIp } from '../containers/engines.ts';
-import { buildFatJar, java8 } from '../java-build.ts';
+import { buildFatJar } from '../java-build.ts';
 import { LEAN_JVM } from '../java.ts';
+import { homeOf, javaOf } from '../jdk.ts';
 import { call as callAt } from '../rollout.ts';
 import { eventually } from './namespace.ts';
 import { deployment, injectAsInReadme, probe } from './manifests.ts';
-import { jdkFoldersOf, machinesJava } from './jdk.ts';
 import { APP_PORT, NACOS_PORT } from './ports.ts';
 
 /** A JVM's exit code after SIGTERM. */
@@ -29,9 +29,9 @@ export async function javaApp(
   app: string,
   { name, properties, jar, probePath, replicas, isControl }: JavaOptions,
 ): Promise<string> {
-  const java = app === 'ribbon' ? await java8() : await machinesJava();
+  const java = await javaOf(app === 'ribbon' ? 8 : 17);
   const mounts = [
-    ...jdkFoldersOf(java).map((folder) => [folder, folder.startsWith('/etc/') ? folder : '/jdk']),
+    [homeOf(java), '/jdk'],
     [jar ?? (await buildFatJar(app)), '/app.jar'],
   ];
   const nacos = `${labNodeIp()}:${NACOS_PORT}`;
@@ -51,13 +51,7 @@ export async function javaApp(
       }
     : { readinessProbe: { tcpSocket: { port: APP_PORT }, periodSeconds: 1, timeoutSeconds: 30 } };
   const container = {
-    command: [
-      `/jdk${java.slice(jdkFoldersOf(java)[0].length)}`,
-      ...LEAN_JVM,
-      '-Duser.home=/tmp',
-      '-jar',
-      '/app.jar',
-    ],
+    command: ['/jdk/bin/java', ...LEAN_JVM, '-Duser.home=/tmp', '-jar', '/app.jar'],
     args: Object.entries(given).map(([key, value]) => `--${key}=${value}`),
     env: [],
     resources: { requests: { cpu: '60m' } },

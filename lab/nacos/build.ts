@@ -5,13 +5,16 @@ import { cp, mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'no
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { javaOf } from '../jdk.ts';
 import { LAB_DIR } from '../lab-dir.ts';
 
 const run = promisify(execFile);
 const SOURCES = fileURLToPath(new URL('java', import.meta.url));
 const LAUNCHER = join(SOURCES, 'Confined.java');
 const CACHE = join(LAB_DIR, 'nacos');
-const PLUGIN = 'org.apache.maven.plugins:maven-dependency-plugin:3.6.1';
+const PLUGIN = 'org.apache.maven.plugins:maven-dependency-plugin:3.11.0';
+/** The newest that all the lines run on. */
+const JDK = 17;
 
 /** The upstream release that each line's pinned rebuild (java/LINE/pom.xml) is named after. */
 export const VERSIONS = { '1.4': '1.4.1', '2': '2.3.2', '3': '3.1.0', '3.2': '3.2.4' };
@@ -19,6 +22,7 @@ export type Line = keyof typeof VERSIONS;
 export const LINES = Object.keys(VERSIONS).sort() as Line[];
 
 export interface Program {
+  java: string;
   classpath: string;
   mainClass: string;
   /** Its config service cannot start. */
@@ -45,7 +49,16 @@ async function cached(name: string, sources: string[], fill: (folder: string) =>
 
 function compile(sources: string[], folder: string, classpath = folder) {
   const lean = ['-J-XX:TieredStopAtLevel=1', '-proc:none'];
-  return run('javac', [...lean, '-parameters', '-cp', classpath, '-d', folder, ...sources]);
+  return run('javac', [
+    ...lean,
+    `--release=${JDK}`,
+    '-parameters',
+    '-cp',
+    classpath,
+    '-d',
+    folder,
+    ...sources,
+  ]);
 }
 
 function buildLauncher() {
@@ -91,6 +104,7 @@ export async function buildLine(line: Line): Promise<Program> {
     await writeFile(join(folder, 'nacos-version.txt'), `version=${VERSIONS[line]}\n`);
   });
   return {
+    java: await javaOf(JDK),
     classpath: [await buildLauncher(), classes, jars].join(':'),
     mainClass: sources.length > 0 ? 'com.alibaba.nacos.lab.Server' : 'com.alibaba.nacos.Nacos',
     isNamingOnly: lacksDerbyPlugin,
@@ -103,5 +117,5 @@ export async function buildFromJar(jar: string): Promise<Program> {
   const mainClass = /^Main-Class: (\S+)/m.exec(stdout.replaceAll(/\r?\n /g, ''))?.[1];
   if (!mainClass)
     throw new Error(`${jar} names no Main-Class: pass target/nacos-server.jar of a distribution`);
-  return { classpath: `${await buildLauncher()}:${jar}`, mainClass };
+  return { java: await javaOf(JDK), classpath: `${await buildLauncher()}:${jar}`, mainClass };
 }

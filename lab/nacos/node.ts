@@ -42,7 +42,7 @@ export class NacosNode {
     const args = await configureNode(this.#program, this.home, this.host, this.port, this.#cluster);
     const log = join(this.home, 'nacos/logs/protocol-distro.log');
     await rm(log, { force: true });
-    this.#child = new Child('java', args, { cwd: this.home });
+    this.#child = new Child(this.#program.java, args, { cwd: this.home });
     await this.#child.waitForLine(STARTED, { timeoutMs: 300_000 });
     if (this.#cluster.members.length === 1) return;
     // A node serves before it has copied a peer's instances. A copy made in mid-fault brings dead ones back.

@@ -33,7 +33,7 @@ export function dispatcherToApp(
   onConnect: (socket: Socket) => void,
   options: buildConnector.BuildOptions = {},
 ): Agent {
-  const connect = buildConnector(options);
+  const connect = buildConnector({ ...options, allowH2: false });
   return new Agent({
     connect: (target, done) =>
       connect(target, (...result) => {

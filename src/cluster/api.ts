@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest, type RequestOptions } from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { createInterface } from 'node:readline';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { messageOf } from '../errors.ts';
 import { readBody } from '../http.ts';
 import { parseJson } from '../json.ts';
@@ -10,6 +11,7 @@ import { valueAt } from '../manifest/values.ts';
 const TIMEOUT_MS = 30_000;
 const MAX_REPLY_BYTES = 128 * 2 ** 20;
 const PAGE_SIZE = 250;
+const WATCH_SECONDS = 300;
 /** How long one login and its connections are used. Tokens and certificates are replaced while we run. */
 const LOGIN_MS = 30_000;
 
@@ -19,6 +21,12 @@ export interface Call {
   readonly headers?: Readonly<Record<string, string>>;
   readonly timeoutMs?: number;
   readonly maxBytes?: number;
+  readonly signal?: AbortSignal;
+}
+
+export interface Change<T> {
+  readonly type: string;
+  readonly object: T;
 }
 
 export class ApiError extends Error {
@@ -50,7 +58,7 @@ export function pathOf(plural: string, namespace?: string, group = 'api/v1'): st
 
 /**
  * The Kubernetes API on plain JSON, with the official client's logins and proxies.
- * Its typed calls open a connection each, cannot time out, and drop fields that they do not know.
+ * Its typed calls drop fields that they do not know, and its watch fails after 30 s without a change.
  */
 export class Api {
   readonly server: string;
@@ -97,8 +105,43 @@ export class Api {
     return items;
   }
 
+  /** Gives changes until the server ends the watch. */
+  async *watch<T>(
+    path: string,
+    query: Record<string, string>,
+    signal: AbortSignal,
+  ): AsyncGenerator<Change<T>> {
+    const search = new URLSearchParams({
+      ...query,
+      watch: 'true',
+      allowWatchBookmarks: 'true',
+      timeoutSeconds: `${WATCH_SECONDS}`,
+    });
+    const timeoutMs = WATCH_SECONDS * 1000 + TIMEOUT_MS;
+    const response = await this.open(`${path}?${search.toString()}`, { signal, timeoutMs });
+    try {
+      if (response.statusCode !== 200)
+        throw new ApiError(response.statusCode ?? 0, `HTTP ${response.statusCode}`);
+      for await (const line of createInterface(response)) {
+        const change = parseJson(line);
+        if (change) yield change as Change<T>;
+      }
+    } finally {
+      response.destroy();
+    }
+  }
+
   private async exchange(path: string, call: Call): Promise<{ status: number; text: string }> {
-    const { method, body, timeoutMs = TIMEOUT_MS, maxBytes = MAX_REPLY_BYTES } = call;
+    const { maxBytes = MAX_REPLY_BYTES } = call;
+    const response = await this.open(path, call);
+    const text = await readBody(response, maxBytes);
+    if (text !== undefined) return { status: response.statusCode ?? 0, text };
+    response.destroy();
+    throw new Error(`an answer of more than ${maxBytes} bytes`);
+  }
+
+  private async open(path: string, call: Call): Promise<IncomingMessage> {
+    const { method, body, timeoutMs = TIMEOUT_MS } = call;
     const { agent, auth, headers: login } = await this.options();
     const patch = Array.isArray(body) ? 'json-patch+' : 'merge-patch+';
     const headers = Object.assign(
@@ -107,21 +150,22 @@ export class Api {
       login,
     );
     const send = this.server.startsWith('http:') ? httpRequest : httpsRequest;
-    const signal = AbortSignal.timeout(timeoutMs);
+    const timeout = AbortSignal.timeout(timeoutMs);
+    const signal = call.signal ? AbortSignal.any([call.signal, timeout]) : timeout;
     const request = send(this.server + path, { agent, auth, method, headers, signal });
     // A later error also ends the response.
     request.on('error', () => {}).end(body && JSON.stringify(body));
     const [response] = (await once(request, 'response')) as [IncomingMessage];
-    const text = await readBody(response, maxBytes);
-    if (text !== undefined) return { status: response.statusCode ?? 0, text };
-    response.destroy();
-    throw new Error(`an answer of more than ${maxBytes} bytes`);
+    return response;
   }
 
   private options(): Promise<RequestOptions> {
     if (!this.login || performance.now() > this.login.at + LOGIN_MS) {
       const options: RequestOptions = { timeout: LOGIN_MS };
-      const applied = this.config.applyToHTTPSOptions(options).then(() => {
+      // One KubeConfig keeps its first agent, with the certificates of that time.
+      const config = new KubeConfig();
+      config.loadFromOptions(this.config);
+      const applied = config.applyToHTTPSOptions(options).then(() => {
         Object.assign(options.agent ?? {}, { keepAlive: true });
         return options;
       });

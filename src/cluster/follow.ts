@@ -1,11 +1,9 @@
 import type { KubernetesObject } from '@kubernetes/client-node';
-import { Watch } from '@kubernetes/client-node/dist/watch.js';
 import { systemClock as clock } from '../clock.ts';
 import { messageOf } from '../errors.ts';
 import type { Log } from '../model/ports.ts';
 import type { Api } from './api.ts';
 
-const WATCH_SECONDS = 300;
 const PAUSE_MS = 1_000;
 const MAX_PAUSE_MS = 30_000;
 
@@ -26,53 +24,32 @@ export async function follow<T extends KubernetesObject>(
   /** Unset when the next step is a list. */
   let version: string | undefined;
 
-  async function list(): Promise<void> {
+  async function list(): Promise<string> {
     const uids = new Set<string>();
     const take = (object: T): void => {
       if (signal.aborted) return;
       uids.add(object.metadata?.uid ?? '');
       follower.changed(object);
     };
-    version = await api.each(path, take, query);
+    const listedAt = await api.each(path, take, query);
     if (!signal.aborted) follower.listed(uids);
+    return listedAt;
   }
 
-  function onEvent(type: string, object: T): void {
-    if (signal.aborted) return;
-    // An error, such as a version that is too old, has no version.
-    version = object.metadata?.resourceVersion;
-    if (type === 'DELETED') follower.deleted(object);
-    else if (type === 'ADDED' || type === 'MODIFIED') follower.changed(object);
-  }
-
-  function watch(): Promise<void> {
-    const options = {
-      ...query,
-      resourceVersion: version,
-      allowWatchBookmarks: true,
-      timeoutSeconds: WATCH_SECONDS,
-    };
-    let stop = (): void => {};
-    return new Promise<void>((resolve, reject) => {
-      const done = (error?: Error | null): void => (error ? reject(error) : resolve());
-      const watching = new Watch(api.config).watch(path, options, onEvent, done);
-      watching.catch(reject);
-      const timer = setTimeout(resolve, WATCH_SECONDS * 1100);
-      stop = () => {
-        clearTimeout(timer);
-        watching.then((controller) => controller.abort(), reject);
-      };
-      signal.addEventListener('abort', stop);
-    }).finally(() => {
-      signal.removeEventListener('abort', stop);
-      stop();
-    });
+  async function watch(resourceVersion: string): Promise<void> {
+    for await (const { type, object } of api.watch<T>(path, { ...query, resourceVersion }, signal)) {
+      if (signal.aborted) return;
+      // An error, such as a version that is too old, has no version.
+      version = object.metadata?.resourceVersion;
+      if (type === 'DELETED') follower.deleted(object);
+      else if (type === 'ADDED' || type === 'MODIFIED') follower.changed(object);
+    }
   }
 
   for (let failures = 0; !signal.aborted;) {
     try {
-      if (version === undefined) await list();
-      if (!signal.aborted) await watch();
+      version ??= await list();
+      if (!signal.aborted) await watch(version);
       failures = 0;
     } catch (error) {
       if (!signal.aborted) log.warn({ error: messageOf(error) }, `cannot watch ${path}`);

@@ -49,6 +49,7 @@ export class Connection {
     this.name = canonicalIp(server.hostname) === undefined ? `${server.host} (${address})` : server.host;
     const family = isIpv6(address) ? 6 : 4;
     this.pool = new Pool(server.origin, {
+      allowH2: false,
       // The name stays in the Host header and the certificate check; only the address is pinned.
       connect: {
         ca,

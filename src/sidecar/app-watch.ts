@@ -55,7 +55,7 @@ export class AppWatch {
   /** Whether the app that is or was being stopped still listens on any port. */
   get isSameApp(): Answer {
     if (this.current === undefined) return 'unknown';
-    return [...this.stopping.keys()].some((port) => this.isOld(port)) ? 'yes' : 'no';
+    return this.stopping.keys().some((port) => this.isOld(port)) ? 'yes' : 'no';
   }
 
   /** Whether a socket listens that is not the stopping app's. */
@@ -102,7 +102,7 @@ export class AppWatch {
 
   /** Whether a port of the stopping app has another socket now. */
   get wasReplaced(): boolean {
-    return [...this.stopping.keys()].some((port) => this.current?.has(port) && !this.isOld(port));
+    return this.stopping.keys().some((port) => this.current?.has(port) && !this.isOld(port));
   }
 
   behind(registration: Registration): Occupant {

@@ -4,11 +4,11 @@ import { provider } from '../../lab/kubelet/manifests.ts';
 
 const RUN = ['run', '--rm', '--network=none', '--read-only', '--cap-drop=ALL'];
 
-test('the image has Node 24 and `ss`, and no npm, no packages and no root', async () => {
+test('the image has Node 26 and `ss`, and no npm, no packages and no root', async () => {
   const script =
     'node --version; id -u; stdbuf -oL ss -V; command -v npm npx; find /opt /usr/local -name node_modules';
   const { stdout } = await docker([...RUN, '--entrypoint=sh', IMAGES.SIDECAR_IMAGE, '-c', script]);
-  expect(stdout).toMatch(/^v24\.[\d.]+\n1000\nss utility.*\n$/);
+  expect(stdout).toMatch(/^v26\.[\d.]+\n1000\nss utility.*\n$/);
 });
 
 test('with no arguments the image runs `serve`, which names the setting that it lacks', async () => {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { Document, parse, stringify, visit } from 'yaml';
@@ -264,7 +264,7 @@ const someFlags = fc.record(
   { requiredKeys: [] },
 );
 
-test('any layout: injecting twice changes nothing, and --remove undoes any series of runs', () => {
+test('any layout: injecting twice changes nothing, and --remove undoes any series of runs', async () => {
   const property = fc.property(
     someWorkload,
     fc.boolean(),
@@ -282,7 +282,10 @@ test('any layout: injecting twice changes nothing, and --remove undoes any serie
       expect(removed(injected(once, { ...second, replaceHook: true }))).toBe(original);
     },
   );
-  fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.CASES ?? 60) });
+  await fc.assert(property, {
+    seed: Number(process.env.SEED ?? 1),
+    numRuns: Number(process.env.CASES ?? 60),
+  });
 }, 600_000);
 
 function readsAs(text: string, objects: object[]) {

@@ -1,6 +1,7 @@
 // Downloads and builds what this suite needs, since nothing can be fetched under isolate.sh.
-import { buildApp, buildFatJar, buildNacosClient, javaOf } from '../../lab/java-build.ts';
+import { buildApp, buildFatJar, buildNacosClient } from '../../lab/java-build.ts';
 import { buildStarter } from '../../lab/java-starter.ts';
+import { javaOf } from '../../lab/jdk.ts';
 import { buildLine } from '../../lab/nacos/build.ts';
 import { BROKERS, CONSUMERS, prepareBroker } from './brokers.ts';
 
@@ -15,7 +16,6 @@ async function buildApps() {
 async function buildTheRest() {
   await buildLine('2');
   await javaOf(8);
-  await javaOf(25);
   await buildStarter();
   for (const app of [
     'provider',

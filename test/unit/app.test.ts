@@ -1,6 +1,9 @@
 import { createServer } from 'node:http';
+import { createSecureServer } from 'node:http2';
 import { expect, onTestFinished, test } from 'vitest';
 import { callTo, onlineCallFor, prepareCall } from '../../src/app/calls.ts';
+import { prepareProbe } from '../../src/app/probe.ts';
+import { issue } from '../../src/cluster/certificates/certificate.ts';
 import { findApp } from '../../src/app/processes.ts';
 import { listen } from '../../lab/ports.ts';
 
@@ -57,4 +60,17 @@ test.each([
   const url = new URL(`http://admin:${typed}@127.0.0.1:${await listen(server, '127.0.0.1')}/offline`);
   await prepareCall('--offline-url', callTo(url, undefined), () => {})();
   expect(authorization).toBe(`Basic ${btoa(`admin:${sent}`)}`);
+});
+
+test('an app that prefers HTTP/2 is probed over HTTP/1.1, which is all that the bundle has', async () => {
+  const versions: string[] = [];
+  const pair = await issue('localhost', Date.now());
+  const server = createSecureServer({ ...pair, allowHTTP1: true }, (request, response) => {
+    versions.push(request.httpVersion);
+    response.end();
+  });
+  onTestFinished(() => void server.close());
+  const url = new URL(`https://127.0.0.1:${await listen(server, '127.0.0.1')}/health`);
+  expect(await prepareProbe({ url, headers: {}, timeoutMs: 5000, onConnect() {} })()).toBe('pass');
+  expect(versions).toEqual(['1.1']);
 });

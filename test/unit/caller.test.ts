@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { execFileSync } from 'node:child_process';
 import { createSocket } from 'node:dgram';
 import { createServer } from 'node:http';
@@ -39,7 +39,7 @@ describe('a pool', () => {
     expect(portsOf(pool.instances())).toEqual([1]);
   });
 
-  test('never offers an instance that it has just given up', () => {
+  test('never offers an instance that it has just given up', async () => {
     const instance = fc.record({
       port: fc.nat(5),
       enabled: fc.boolean(),
@@ -52,7 +52,7 @@ describe('a pool', () => {
         expect(portsOf(pool.instances()).filter((port) => gone.includes(port))).toEqual([]);
       }
     });
-    fc.assert(property, { seed: 1 });
+    await fc.assert(property, { seed: 1 });
   });
 
   test('picks by share of the weight, and brackets an IPv6 host', () => {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Scene } from './scene.ts';
 
@@ -82,7 +82,7 @@ function lastConfirmation(looks) {
 
 test('no order of events releases the app before the three conditions hold, or after the deadline', async () => {
   const outcomes = new Set();
-  const property = fc.asyncProperty(story, async (given) => {
+  const property = fc.property(story, async (given) => {
     const { scene, report, hookAt, releasedAt, happened, answers } = await play(given);
     outcomes.add(report.outcome);
     expect(releasedAt - hookAt).toBeLessThanOrEqual(given.budgetMs);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Scene } from './scene.ts';
 
@@ -72,25 +72,20 @@ async function play(steps, ephemeral) {
 
 test('through restarts of app and sidecar, nothing is enabled while the stopping app lives, and a ready app ends up listed', async () => {
   const seen = new Set();
-  const property = fc.asyncProperty(
-    fc.array(step, { maxLength: 10 }),
-    fc.boolean(),
-    async (steps, ephemeral) => {
-      const { scene, hooks, isOffline } = await play(steps, ephemeral);
-      for (const { kind, at, listener } of scene.writes.filter((write) => write.kind !== 'disable')) {
-        seen.add(kind);
-        // A write that was on its way when the hook came is undone by that hook's own withdrawal.
-        const isStopping = (hook) =>
-          hook.app === listener && at > hook.at + 10 && at < hook.at + 2 * GRACE_MS;
-        if (listener === undefined) expect(kind).toBe('free');
-        else expect(hooks.filter(isStopping)).toEqual([]);
-      }
-      if (scene.listener === undefined) return;
-      // An unready app is listed too if the service would be empty without it.
-      const belongs = !isOffline && (scene.passesProbe || scene.others.size === 0);
-      expect(scene.standings.get('orders')).toBe(belongs ? 'enabled' : 'withdrawn');
-    },
-  );
+  const property = fc.property(fc.array(step, { maxLength: 10 }), fc.boolean(), async (steps, ephemeral) => {
+    const { scene, hooks, isOffline } = await play(steps, ephemeral);
+    for (const { kind, at, listener } of scene.writes.filter((write) => write.kind !== 'disable')) {
+      seen.add(kind);
+      // A write that was on its way when the hook came is undone by that hook's own withdrawal.
+      const isStopping = (hook) => hook.app === listener && at > hook.at + 10 && at < hook.at + 2 * GRACE_MS;
+      if (listener === undefined) expect(kind).toBe('free');
+      else expect(hooks.filter(isStopping)).toEqual([]);
+    }
+    if (scene.listener === undefined) return;
+    // An unready app is listed too if the service would be empty without it.
+    const belongs = !isOffline && (scene.passesProbe || scene.others.size === 0);
+    expect(scene.standings.get('orders')).toBe(belongs ? 'enabled' : 'withdrawn');
+  });
   await fc.assert(property, { seed: 18848, numRuns: Number(process.env.RUNS ?? 150) });
   expect(seen).toEqual(new Set(['enable', 'free']));
 }, 600_000);

@@ -106,7 +106,7 @@ export class PodWatch {
     const verdict = verdictOf(pod, seen.sidecarName);
     if (!verdict) return;
     this.options.metrics.countVerdict(seen.owner, verdict);
-    const caller = [...this.pods.values()].find(({ addresses }) => addresses.includes(verdict.slowest ?? ''));
+    const caller = this.pods.values().find(({ addresses }) => addresses.includes(verdict.slowest ?? ''));
     this.tell(pod, verdictNotice(pod, verdict, caller?.owner));
   }
 

@@ -42,7 +42,7 @@ export function asWorkload<Given extends Resource>(resource: Given): (Given & Wo
   const podPath = POD_PATHS.get(resource.kind);
   if (!podPath) {
     const typed = resource.kind.normalize('NFKC').replace(/\W/g, '').toLowerCase();
-    const meant = [...POD_PATHS.keys()].find((kind) => kind.toLowerCase() === typed);
+    const meant = POD_PATHS.keys().find((kind) => kind.toLowerCase() === typed);
     if (meant) throw new InvalidField(['kind'], `Kubernetes knows this kind only as ${meant}`);
     const hasPods = valueAt(resource.value, [...TEMPLATE, 'spec', 'containers']) !== undefined;
     return hasPods ? UNSUPPORTED : undefined;

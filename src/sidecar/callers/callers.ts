@@ -100,7 +100,7 @@ export class Callers {
     const subscribes = (address: string): boolean =>
       subscribesTo(this.subscriptionsOf(address).filter(isListed), [registration]);
     return (
-      [...this.subscribers.byAddress.keys()].some(subscribes) ||
+      this.subscribers.byAddress.keys().some(subscribes) ||
       this.sortOut(this.world.traffic.peers()).some(({ port }) => ports.includes(port))
     );
   }

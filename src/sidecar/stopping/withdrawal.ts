@@ -113,7 +113,7 @@ export class Withdrawal {
 
   get warnings(): string[] {
     if (this.problems.size > 0 || this.confirmedAt !== undefined) return [...this.problems.values()];
-    const isListed = [...this.listings.values()].some(({ wasWritten }) => wasWritten);
+    const isListed = this.listings.values().some(({ wasWritten }) => wasWritten);
     return [isListed ? 'Nacos took the write, but still lists the instance' : 'Nacos has not answered'];
   }
 
