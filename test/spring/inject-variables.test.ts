@@ -24,8 +24,13 @@ async function stopDuringWork(context: TestContext, env: Record<string, string>,
   const app = await scene(context).app('provider', {
     name: `variables-${context.task.id}`,
     env,
-    // The app's own application.properties would set the same things.
-    properties: { 'spring.config.name': 'none', 'lab.cron': '* * * * * *', 'lab.scheduled-ms': workMs },
+    properties: {
+      // The app's own application.properties would set the same things.
+      'spring.config.name': 'none',
+      'lab.cron': '* * * * * *',
+      // Spring starts new runs until the last request has ended, so a whole run must fit the scheduler's wait.
+      'lab.scheduled-ms': workMs / 2,
+    },
   });
   await sendOk(`${app.url}/hello`);
   await app.child.waitForLine('@scheduled-started');
