@@ -22,6 +22,11 @@ const REQUESTS_PER_SECOND = 20;
 // Starting a process is the one costly step. Many at once would stall the callers of running tests.
 const fewAtATime = pLimit(2);
 
+let appCount = randomInt(2_500);
+
+/** Apps may share an address, so each gets its own port. The one after it stays free for a test's use. */
+const nextAppPort = () => 11_000 + 2 * (appCount++ % 2_500);
+
 export interface CallerOptions {
   /** The Nacos node that it connects to, if not the scene's. */
   at?: NacosAccess;
@@ -74,7 +79,7 @@ export class Scene {
   newProvider(options: ProviderOptions = {}): Provider {
     const defaults = {
       ip: loopbackAlias(),
-      port: randomInt(11_000, 16_000),
+      port: nextAppPort(),
       weight: 3,
       metadata: { release: 'one' },
     };
