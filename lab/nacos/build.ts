@@ -13,7 +13,7 @@ const SOURCES = fileURLToPath(new URL('java', import.meta.url));
 const LAUNCHER = join(SOURCES, 'Confined.java');
 const CACHE = join(LAB_DIR, 'nacos');
 const PLUGIN = 'org.apache.maven.plugins:maven-dependency-plugin:3.11.0';
-/** The newest that all the lines run on. */
+/** These releases are older than JDK 25, and Confined.java reaches into this JDK's private fields. */
 const JDK = 17;
 
 /** The upstream release that each line's pinned rebuild (java/LINE/pom.xml) is named after. */
