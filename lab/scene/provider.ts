@@ -3,6 +3,7 @@ import { GrpcClient } from '../clients/grpc.ts';
 import { HeartbeatClient, type HeartbeatOptions } from '../clients/heartbeat.ts';
 import type { Instance, NacosAccess, NamingClient } from '../clients/naming.ts';
 import type { Operator } from '../clients/operator.ts';
+import { registerUntilListed } from '../clients/register.ts';
 import { until } from '../wait.ts';
 
 export type Protocol = 'grpc' | 'heartbeat';
@@ -54,8 +55,7 @@ export class Provider extends App {
     this.instance = { ...this.instance, ...changes };
     this.client?.close();
     this.client = await connect(this.#at, this.#protocol, { localAddress: this.#via, clientIp: this.ip });
-    await this.client.register(this.instance);
-    await until('Nacos to list the app', () => this.listed());
+    await registerUntilListed(this.operator, this.client, this.instance);
   }
 
   /** What Spring does on SIGTERM: it drains first and deregisters last. */

@@ -3,6 +3,7 @@ import { unique } from '../../../lab/unique.ts';
 import { GrpcClient } from '../../../lab/clients/grpc.ts';
 import { HeartbeatClient, type HeartbeatOptions } from '../../../lab/clients/heartbeat.ts';
 import type { ClientOptions, Instance, NamingClient } from '../../../lab/clients/naming.ts';
+import { registerUntilListed } from '../../../lab/clients/register.ts';
 import { loopbackAlias } from '../../../lab/loopback.ts';
 import { until } from '../../../lab/wait.ts';
 import { hasGrpc, hasOverrides, nacos, operator } from '../server.ts';
@@ -26,8 +27,7 @@ class Clients {
   /** Registers with a new client, and waits until the server lists the instance. */
   async register(instance: Instance, client?: NamingClient) {
     client ??= await this.usual();
-    await client.register(instance);
-    await until('the instance to be listed', () => operator.find(instance));
+    await registerUntilListed(operator, client, instance);
     return client;
   }
 
