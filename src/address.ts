@@ -10,7 +10,21 @@ export function canonicalIp(text: string): string | undefined {
   return ipaddr.process(bare).toString();
 }
 
-/** The same for an address or a DNS name. */
+/** Parsing an address costs more than the rest of a probe, and the same few come again and again. */
+const spellings = new Map<string, string | undefined>();
+const MAX_SPELLINGS = 4_096;
+
+/** The same for an end of a socket, as Node or `ss` spells it. */
+export function socketAddress(text: string): string | undefined {
+  if (!spellings.has(text)) {
+    if (spellings.size >= MAX_SPELLINGS) spellings.clear();
+    // A copy: a slice would keep a whole chunk of output alive.
+    spellings.set(Buffer.from(text).toString(), canonicalIp(text.replace(/\]%.*$/, ']')));
+  }
+  return spellings.get(text);
+}
+
+/** One spelling for an address or a DNS name. */
 export function canonicalHost(text: string): string {
   return canonicalIp(text) ?? text.toLowerCase().replace(/\.$/, '');
 }

@@ -8,7 +8,10 @@ const TICK_MS = 1_000;
 /** A timer may fire a little early, and must not be set for the same tick again. */
 const EARLY_MS = 50;
 
-/** Until the next whole second. Routines that share this wake the process once, and waking is most of an idle sidecar's work. */
+/**
+ * Until the next whole second. Routines that share this wake the process once, and waking is most of an idle sidecar's
+ * work. They check their signal after the sleep, since listening to it would cost more than the sleep does.
+ */
 export function untilTickMs(clock: Clock): number {
   return TICK_MS + EARLY_MS - ((clock.now() + EARLY_MS) % TICK_MS);
 }

@@ -101,7 +101,7 @@ export async function measure(setups: Setup[], seconds: number): Promise<Figure[
     console.error('Idling');
     steps.push(await Promise.all(subjects.map((subject) => idle(subject, seconds))));
     console.error('Shutting down');
-    steps.push(await Promise.all(subjects.map(shutdowns)));
+    steps.push(await inTurn(subjects, shutdowns));
     console.error('Sending short connections');
     steps.push(await inTurn(subjects, (subject) => shortConnections(subject, seconds / 2)));
   } finally {

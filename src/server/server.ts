@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { canonicalIp } from '../address.ts';
+import { socketAddress } from '../address.ts';
 import { messageOf } from '../errors.ts';
 import { announcesMoreThan, readBody } from '../http.ts';
 import type { Log } from '../model/ports.ts';
@@ -94,7 +94,7 @@ function limitConnections(trust: Trust): (socket: Socket) => void {
 }
 
 function sourceOf(socket: Socket): string {
-  return canonicalIp(socket.remoteAddress ?? '') ?? '0.0.0.0';
+  return socketAddress(socket.remoteAddress ?? '') ?? '0.0.0.0';
 }
 
 function send(request: IncomingMessage, response: ServerResponse, reply: RouteReply): void {

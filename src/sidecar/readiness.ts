@@ -60,7 +60,7 @@ export class Readiness {
       if (this.isReady !== wasReady) this.changed.ring();
       wasReady = this.isReady;
       const waitMs = Math.min(wasReady ? untilTickMs(clock) : REPORT_GAP_MS, dueAt - clock.now());
-      await clock.sleep(waitMs, signal);
+      await clock.sleep(waitMs);
     }
   }
 

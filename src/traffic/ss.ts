@@ -1,5 +1,5 @@
 import { spawn, type ChildProcess } from 'node:child_process';
-import { canonicalIp, isIpv6 } from '../address.ts';
+import { isIpv6, socketAddress } from '../address.ts';
 
 const TIMEOUT_MS = 3_000;
 
@@ -22,21 +22,6 @@ export type OnSocket = (socket: Socket) => unknown;
 
 const ENDPOINTS = /^(\S+)\s+(\d+)\s+\d+\s+(\S+):(\d+)\s+(\S+):(\d+|\*)/;
 
-/** Parsing an address costs more than the rest of its line, and the same few come again and again. */
-const spellings = new Map<string, string>();
-const MAX_SPELLINGS = 4_096;
-
-function addressOf(text: string): string {
-  let address = spellings.get(text);
-  if (address === undefined) {
-    if (spellings.size >= MAX_SPELLINGS) spellings.clear();
-    address = canonicalIp(text.replace(/\]%.*$/, ']')) ?? '*';
-    // A copy: a slice would keep the whole chunk of output alive.
-    spellings.set(Buffer.from(text).toString(), address);
-  }
-  return address;
-}
-
 export function hostFilter(address: string): string {
   return isIpv6(address) ? `[${address}]` : address;
 }
@@ -52,9 +37,9 @@ export function parseSocket(line: string): Socket | undefined {
   if (state === undefined || local === undefined || peer === undefined) return undefined;
   return {
     state,
-    localAddress: addressOf(local),
+    localAddress: socketAddress(local) ?? '*',
     localPort: Number(localPort),
-    peerAddress: addressOf(peer),
+    peerAddress: socketAddress(peer) ?? '*',
     peerPort: Number(peerPort),
     hasReceived: line.includes(' data_segs_in:'),
     receivedBytes: field(line, ' bytes_received:'),

@@ -245,7 +245,8 @@ export class SocketTraffic implements Traffic {
 /** The kernel's count of established connections: a far cheaper sign of change than a sample. */
 function openConnectionCount(): string {
   try {
-    return /^Tcp:(?: -?\d+){8} (\d+)/m.exec(readFileSync('/proc/net/snmp', 'latin1'))?.[1] ?? '';
+    // Node reads UTF-8 in one native call, and any other encoding through buffers of 8 KiB.
+    return /^Tcp:(?: -?\d+){8} (\d+)/m.exec(readFileSync('/proc/net/snmp', 'utf8'))?.[1] ?? '';
   } catch {
     return '';
   }

@@ -27,7 +27,7 @@ async function untilChange({ app, restores, world }: Knowledge, signal: AbortSig
   const { since } = app;
   // The traffic's own samples refresh the listeners whenever connections come or go.
   while (!signal.aborted && app.look(GAP_MS).since === since && restores.instances.length === 0)
-    await world.clock.sleep(untilTickMs(world.clock), signal);
+    await world.clock.sleep(untilTickMs(world.clock));
 }
 
 async function awaitLatecomers(known: Knowledge, signal: AbortSignal): Promise<void> {
