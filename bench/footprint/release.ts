@@ -3,6 +3,7 @@ import { Agent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { labNodeIp } from '../../lab/containers/engines.ts';
 import { sendOk, send } from '../../lab/http.ts';
+import { WRITE_LAG_MS } from '../../src/model/ports.ts';
 import type { Subject } from './subject.ts';
 
 export const CALLER_CACHE = '3s';
@@ -12,7 +13,8 @@ const QUIET_MS = 1000;
 const WITHIN_HOLD_MS = 2500;
 // A request after the hold's end would owe a longer silence than --quiet.
 const LATE_IN_HOLD_MS = 4300;
-const LEAD_MS = 500;
+// A hook just after a restore waits for the restore to show, and then the cache would end after the silence.
+const LEAD_MS = WRITE_LAG_MS;
 
 const releasedAt = (subject: Subject) => subject.prestop().then(() => performance.now());
 
