@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import ipaddr from 'ipaddr.js';
-import { WILDCARDS } from '../address.ts';
+import { LOOPBACK, WILDCARDS } from '../address.ts';
 import type { Clock, Listeners } from '../model/ports.ts';
 
 const TABLES = ['/proc/net/tcp', '/proc/net/tcp6'] as const;
@@ -19,6 +19,7 @@ export interface Listener {
 export class ListenerTable {
   private readonly everListened = new Set<number>();
   private readonly wildcardPorts = new Set<number>();
+  private readonly loopbackPorts = new Set<number>();
   private latest?: Listeners;
   private readAt = -Infinity;
 
@@ -36,6 +37,10 @@ export class ListenerTable {
     return this.wildcardPorts.has(port);
   }
 
+  takesLoopback(port: number): boolean {
+    return this.wildcardPorts.has(port) || this.loopbackPorts.has(port);
+  }
+
   /** Undefined where there is no /proc. An age of 0 always reads afresh. */
   read(maxAgeMs: number): Listeners | undefined {
     const extraMs = (this.latest?.size ?? 0) * EXTRA_AGE_MS_PER_PORT;
@@ -50,6 +55,7 @@ export class ListenerTable {
     const found = new Map<number, string[]>();
     for (const { address, port, inode } of all) {
       if (this.isOwnPort(port)) continue;
+      if (LOOPBACK.includes(address)) this.loopbackPorts.add(port);
       if (WILDCARDS.includes(address)) this.wildcardPorts.add(port);
       else if (!this.addresses.includes(address)) continue;
       this.everListened.add(port);

@@ -193,8 +193,11 @@ export class SocketTraffic implements Traffic {
   private isOurs({ localAddress, localPort }: Pick<Row, 'localAddress' | 'localPort'>): boolean {
     const { isShared, addresses } = this.options.policy;
     if (addresses.includes(localAddress)) return true;
+    if (isShared) return this.table.takesEveryAddress(localPort);
     // A local proxy passes calls on over loopback, where the pod's other programs talk to each other too.
-    return isShared ? this.table.takesEveryAddress(localPort) : this.watchedPorts.includes(localPort);
+    // Unless the app listens there, one of them may be given the app's port number to call from.
+    const mayBeOutgoing = localPort >= FIRST_EPHEMERAL_PORT && !this.table.takesLoopback(localPort);
+    return this.watchedPorts.includes(localPort) && !mayBeOutgoing;
   }
 
   private noteAwake(): void {
