@@ -5,6 +5,8 @@ import type { Flags } from '../lab/sidecar.ts';
 import { DEFAULT_SIDECAR_PORT } from '../src/address.ts';
 
 const LOCALHOST = '127.0.0.1';
+/** Not one that the system hands out: a sidecar takes calls to its app's port on 127.0.0.1 for a proxy's. */
+const APP_PORT = 18_847;
 
 /** What this machine has in place of a cluster's network. */
 export interface Network {
@@ -19,6 +21,7 @@ export interface Network {
   /** What the machine lacks, and how that changes the result. */
   readonly shortfall?: string;
   newPodAddress(): string;
+  newAppPort(): Promise<number>;
 }
 
 async function whatIsMissing(): Promise<string | undefined> {
@@ -38,6 +41,7 @@ export async function findNetwork(): Promise<Network> {
       sidecarPort: port,
       flags: {},
       newPodAddress: loopbackAlias,
+      newAppPort: async () => APP_PORT,
     };
   }
   return {
@@ -53,5 +57,6 @@ export async function findNetwork(): Promise<Network> {
       '--caller-cache 0s. In a pod it has what it needs, and stops the app sooner.',
     ].join('\n'),
     newPodAddress: () => LOCALHOST,
+    newAppPort: freePort,
   };
 }

@@ -1,6 +1,5 @@
 import type { Operator } from '../lab/clients/operator.ts';
 import { send } from '../lab/http.ts';
-import { freePort } from '../lab/ports.ts';
 import { until } from '../lab/wait.ts';
 import { hostPort } from '../src/address.ts';
 import { READINESS_PATH, SlowApp } from './app.ts';
@@ -27,7 +26,7 @@ export interface Pod {
 export async function startPod(deployment: Deployment, warmUpMs: number): Promise<Pod> {
   const { operator, network, contender, service } = deployment;
   const ip = network.newPodAddress();
-  const app = new SlowApp(operator, { service, ip, port: await freePort(ip) });
+  const app = new SlowApp(operator, { service, ip, port: await network.newAppPort() });
   const protection = await contender.protect(app, network);
 
   const passes = async (url: string) => (await send(url, { localAddress: network.node })).status === 200;
