@@ -50,6 +50,11 @@ export class Readiness {
     return this.isReady && this.latest.isPass;
   }
 
+  /** Out of turn. */
+  async probeNow(): Promise<void> {
+    if (this.probe && this.hasStarted) await this.probeOnce(this.probe);
+  }
+
   async watch(signal: AbortSignal): Promise<void> {
     const { clock } = this.world;
     let wasReady = this.isReady;

@@ -181,6 +181,7 @@ export class Sidecar {
       if (known.app.isStopping) this.resumeShutdown({ startedAt, isReleased: true, wentOffline: false });
       else if (state.name === 'serving') this.follow({ name: 'starting', isAdmitted: true });
       else if (state.isAdmitted) this.follow({ name: 'serving' });
+      else if (known.readiness.isReady) this.admit();
       else this.leave('starting');
     });
   }

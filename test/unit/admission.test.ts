@@ -29,6 +29,35 @@ describe('a starting app', () => {
     expect(scene.sidecar.whyUnready).toBeUndefined();
   });
 
+  test.each([5_000, 5_150, 5_300, 5_450, 5_600])(
+    'that becomes ready as it registers, after %i ms, is never disabled',
+    async (startMs) => {
+      const scene = new Scene().withProbe();
+      scene.passesProbe = false;
+      scene.standings.set('orders', 'absent');
+      await scene.started();
+      await scene.pass(startMs);
+
+      scene.passesProbe = true;
+      scene.standings.set('orders', 'enabled');
+      await scene.pass(3_000);
+
+      expect(scene.writeKinds).toEqual([]);
+      expect(scene.sidecar.whyUnready).toBeUndefined();
+    },
+  );
+
+  test('whose probe hangs is taken out before Nacos would tell of it', async () => {
+    const scene = new Scene().withProbe({ run: () => new Promise(() => {}) });
+    scene.standings.set('orders', 'absent');
+    await scene.started();
+
+    scene.standings.set('orders', 'enabled');
+    await scene.pass(500);
+
+    expect(scene.writeKinds).toEqual(['disable']);
+  });
+
   test('is ready soon when Nacos first shows it in the list that subscribers get', async () => {
     const scene = new Scene();
     scene.standings.set('orders', 'absent');

@@ -1,9 +1,11 @@
 import { toBatches } from '../../model/names.ts';
 import type { Registration } from '../../model/ports.ts';
-import { inParallel } from '../../waiting.ts';
+import { inParallel, within } from '../../waiting.ts';
 import type { Knowledge } from '../knowledge.ts';
 
 const POLL_MS = 400;
+/** With a poll, this stays under the 500 ms after which Nacos tells subscribers of a registration. */
+const LAST_PROBE_MS = 50;
 const SLOW_POLL_MS = 2_000;
 /** A wait that has gone on for a minute asks Nacos once a second, one of ten minutes every ten. */
 const BACKOFF_DIVISOR = 60;
@@ -40,7 +42,9 @@ export async function awaitRegistration(
         registrations.forgetNotes();
         forgotAt = askedAt;
       }
-      if (!isAdmitted && (await hasRegistered(known, signal))) return;
+      // Most apps become ready as they register. A needless disable could leave callers with an empty list.
+      if (!isAdmitted && (await hasRegistered(known, signal)))
+        return within(clock, LAST_PROBE_MS, known.readiness.probeNow());
       const found = isAdmitted ? await lookAround(known, signal) : 'nothing';
       const isSettled = restores.instances.length === 0 && !restores.isWary;
       if (found === 'same' && isSettled && app.listens !== 'no') return;
