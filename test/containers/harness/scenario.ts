@@ -35,11 +35,13 @@ export async function inNamespace(body: (namespace: Namespace) => Promise<void>,
 
 /** Starts the providers and a caller, and waits until it calls them all. */
 export async function startUnderLoad(namespace: Namespace, manifest: string, replicas: number) {
-  await namespace.apply(`${manifest}---\n${caller(namespace.name)}`);
+  await namespace.apply(manifest);
   const pods = await namespace.readyPods('provider', replicas);
+  // Not sooner: until a first pod is Ready, the service may rightly have no instance.
+  await namespace.apply(caller(namespace.name));
   const [callerPod] = await namespace.readyPods('caller', 1);
   const load = new Caller(ipOf(callerPod));
-  expect(await load.settlesOn(pods.map(ipOf))).toMatchObject({ lost: 0 });
+  expect(await load.settlesOn(pods.map(ipOf))).toMatchObject({ lost: 0, failures: [] });
   return { pods, load, callerIp: ipOf(callerPod) };
 }
 
