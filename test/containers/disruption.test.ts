@@ -5,7 +5,7 @@ import { sendOk } from '../../lab/http.ts';
 import { containersOf, eventually } from '../../lab/kubelet/namespace.ts';
 import { eventsIn } from './harness/demo.ts';
 import { inject, provider, RESTRICTED, SIDECAR, SIDECAR_KINDS } from '../../lab/kubelet/manifests.ts';
-import { APP_PORT } from '../../lab/kubelet/ports.ts';
+import { APP_PORT, SIDECAR_PORT } from '../../lab/kubelet/ports.ts';
 import { ipOf, killSidecarInHold, nacos, scenario, startUnderLoad, watchStop } from './harness/scenario.ts';
 
 const twoProviders = (service: string) => inject(provider(service, { replicas: 2 }));
@@ -90,7 +90,11 @@ scenario('a liveness restart loses nothing, and the instance comes back', async 
     { name: SIDECAR, restartCount: 0 },
     { name: 'app', restartCount: 1, lastState: { terminated: { exitCode: 0 } } },
   ]);
+  // On a starved node, callers may see the new app before the sidecar has admitted it.
+  await eventually('the new app to be admitted and listed', async () => {
+    const { admitted } = JSON.parse(await sendOk(`http://${ipOf(pod)}:${SIDECAR_PORT}/state`));
+    return admitted && nacos.isVisible({ service: namespace.name, ip: ipOf(pod), port: APP_PORT });
+  });
   await load.expectNoLossOn(pods.map(ipOf));
-  expect(await nacos.isVisible({ service: namespace.name, ip: ipOf(pod), port: APP_PORT })).toBe(true);
   expect(eventsIn(await namespace.log(pod, SIDECAR), 'shutdown')).toMatchObject([{ outcome: 'clean' }]);
 });
