@@ -30,7 +30,6 @@ install_tools() {
   mkdir "$TOOLS"/{bin,debs,deb}
   conda conda etcd kubernetes-{server,node,client}="$KUBE_VERSION"
   conda plugins --no-deps "${DOCKER_PLUGINS[@]}"
-  conda node nodejs=26
 
   # Unpack rather than install: no package script runs, so no service can start.
   apt-get update -qq

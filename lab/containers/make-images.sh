@@ -38,7 +38,8 @@ busybox_image() {
 # A minimal Debian whose only package source is a folder with what the Dockerfile installs.
 add_debian() { # ROOT
   # shellcheck disable=SC2016 # mmdebstrap's shell expands the hook
-  unshare --mount "$DEB/usr/bin/mmdebstrap" --quiet --mode=root --variant=apt --dpkgopt=force-unsafe-io \
+  unshare --mount "$DEB/usr/bin/mmdebstrap" --quiet --mode=root --variant=apt --include=libatomic1 \
+    --dpkgopt=force-unsafe-io \
     --customize-hook='mkdir -p "$1/srv/debs/partial" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get install -qq \
       --download-only -o Dir::Cache::Archives="$1/srv/debs" -o APT::Sandbox::User=root iproute2 busybox-static' \
     bookworm "$1"
@@ -47,13 +48,12 @@ add_debian() { # ROOT
   echo 'deb [trusted=yes] file:/srv/debs ./' >"$1/etc/apt/sources.list"
 }
 
+# This machine's Node. The official image has the build from nodejs.org, and conda-forge's starts far slower.
 add_node() { # ROOT
-  local from=$TOOLS/node to=$1/usr/local library name
-  install -D -t "$to/bin" "$from/bin/node"
-  # conda's programs look for their libraries in ../lib.
-  for library in $(ldd "$from/bin/node" | grep -o "$from/[^ ]*"); do install -s -D -t "$to/lib" "$library"; done
-  mkdir "$to/lib/node_modules"
-  cp -a "$from/lib/node_modules/npm" "$to/lib/node_modules/"
+  local to=$1/usr/local name
+  install -D "$(node -p process.execPath)" "$to/bin/node"
+  mkdir -p "$to/lib/node_modules"
+  cp -a "$(dirname "$(dirname "$(realpath "$(command -v npm)")")")" "$to/lib/node_modules/npm"
   for name in npm npx; do ln -s "../lib/node_modules/npm/bin/$name-cli.js" "$to/bin/$name"; done
   chroot "$1" useradd --uid 1000 --create-home node
 }
@@ -72,9 +72,7 @@ node_image() {
   add_debian "$root"
   add_node "$root"
   add_npm_cache "$root"
-  # conda's OpenSSL would look for its configuration in the folder where it was installed.
-  pack_image node '{"Cmd": ["node"],
-    "Env": ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "OPENSSL_CONF=/dev/null"]}'
+  pack_image node '{"Cmd": ["node"], "Env": ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"]}'
 }
 
 # This machine's JDK and Maven, with a repository that one build of the starter has filled.
@@ -104,6 +102,6 @@ make_images() {
   node_image
 }
 
-make_once "$IMAGES" "$(cat "$0" "$TOOLS/stamp" "$PROJECT/package-lock.json")" make_images
+make_once "$IMAGES" "$(cat "$0" "$TOOLS/stamp" "$PROJECT/package-lock.json" && node -v)" make_images
 IMAGES=$IMAGES/for-builds
 make_once "$IMAGES" "$(cat "$0" && find "$PROJECT/spring" -name pom.xml -not -path '*/target/*' -exec cat {} +)" maven_image
