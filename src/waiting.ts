@@ -8,29 +8,44 @@ const TICK_MS = 1_000;
 /** A timer may fire a little early, and must not be set for the same tick again. */
 const EARLY_MS = 50;
 
-/**
- * Until the next whole second. Routines that share this wake the process once, and waking is most of an idle sidecar's
- * work. They check their signal after the sleep, since listening to it would cost more than the sleep does.
- */
+const ticks = new WeakMap<Clock, Promise<void>>();
+
 export function untilTickMs(clock: Clock): number {
   return TICK_MS + EARLY_MS - ((clock.now() + EARLY_MS) % TICK_MS);
 }
 
+/**
+ * Resolves at the next whole second. Routines share one timer, since waking is most of an idle sidecar's work.
+ * They check their signal afterwards: listening to it would cost more than the timer does.
+ */
+export function untilTick(clock: Clock): Promise<void> {
+  return ticks.getOrInsertComputed(clock, async () => {
+    await clock.sleep(untilTickMs(clock));
+    ticks.delete(clock);
+  });
+}
+
 /** Wakes sleepers when something that they depend on has changed. */
 export class Bell {
-  private readonly sleepers = new Set<AbortController>();
+  private readonly sleepers = new Set<() => void>();
 
   constructor(private readonly clock: Clock) {}
 
   ring(): void {
-    for (const sleeper of this.sleepers) sleeper.abort(null);
+    for (const wake of this.sleepers) wake();
   }
 
   async wait(ms: number): Promise<void> {
-    const sleeper = new AbortController();
-    this.sleepers.add(sleeper);
-    await this.clock.sleep(ms, sleeper.signal);
-    this.sleepers.delete(sleeper);
+    const done = new AbortController();
+    await this.waitAtMostFor(this.clock.sleep(ms, done.signal));
+    done.abort(null);
+  }
+
+  async waitAtMostFor(limit: Promise<void>): Promise<void> {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    this.sleepers.add(resolve);
+    await Promise.race([promise, limit]);
+    this.sleepers.delete(resolve);
   }
 }
 

@@ -1,5 +1,5 @@
 import type { Probing, World } from '../model/ports.ts';
-import { Bell, untilTickMs } from '../waiting.ts';
+import { Bell, untilTick, untilTickMs } from '../waiting.ts';
 import { isDubboInterface } from './metadata.ts';
 
 const UNSURE_GAP_MS = 600;
@@ -64,8 +64,9 @@ export class Readiness {
       if (probe && clock.now() >= dueAt) await this.probeOnce(probe);
       if (this.isReady !== wasReady) this.changed.ring();
       wasReady = this.isReady;
-      const waitMs = Math.min(wasReady ? untilTickMs(clock) : REPORT_GAP_MS, dueAt - clock.now());
-      await clock.sleep(waitMs);
+      const dueInMs = dueAt - clock.now();
+      if (wasReady && dueInMs >= untilTickMs(clock)) await untilTick(clock);
+      else await clock.sleep(wasReady ? dueInMs : Math.min(REPORT_GAP_MS, dueInMs));
     }
   }
 

@@ -1,7 +1,7 @@
 import { messageOf } from '../errors.ts';
 import { overdueMs } from '../model/grace-period.ts';
 import type { Acknowledgement, SiblingState, World } from '../model/ports.ts';
-import { Bell, untilTickMs } from '../waiting.ts';
+import { Bell, untilTick } from '../waiting.ts';
 import { reasonToBeOut, type OutReason } from './admission.ts';
 import { Knowledge } from './knowledge.ts';
 import { NoteKeeper } from './note-keeper.ts';
@@ -54,11 +54,12 @@ export class Sidecar {
     else this.followApp();
     void this.repeat(
       () => this.keepUp(),
-      () => clock.sleep(untilTickMs(clock)),
+      () => untilTick(clock),
     );
     void this.repeat(
       () => this.reconsider(),
-      () => readiness.changed.wait(readiness.isReady ? untilTickMs(clock) : RECONSIDER_MS),
+      () =>
+        readiness.changed.waitAtMostFor(readiness.isReady ? untilTick(clock) : clock.sleep(RECONSIDER_MS)),
     );
   }
 

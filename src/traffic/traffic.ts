@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { hostPort, LOOPBACK, type Range } from '../address.ts';
 import { messageOf } from '../errors.ts';
 import type { Clock, Listeners, Log, Peer, Policy, Traffic } from '../model/ports.ts';
 import { Closings, MUTE_MS } from './closings.ts';
+import { countConnections } from './connection-count.ts';
 import { IgnoredPeers } from './ignored-peers.ts';
 import { ListenerTable } from './listeners.ts';
 import type { Outgoing } from './outgoing.ts';
@@ -131,8 +131,8 @@ export class SocketTraffic implements Traffic {
     this.noteAwake();
     this.closings.muteFlood();
     if (startedAt - at < gapMs) return;
-    // One caller may have taken another's place, which leaves the count as it was.
-    const signs = `${openConnectionCount()} ${this.closings.heard}`;
+    // Far cheaper than a sample. One caller may have taken another's place, which leaves the first count as it was.
+    const signs = `${countConnections()} ${this.closings.heard}`;
     // In a flood there always is a change, and a sample has to walk past every socket in TIME-WAIT.
     const showsChange = signs !== this.routine.signs && this.exactSince < Infinity;
     if (!showsChange && startedAt - at < MAX_GAP_MS) return;
@@ -242,15 +242,5 @@ export class SocketTraffic implements Traffic {
     if (this.ownCalls.length > 0 && this.ownCalls.includes(hostPort(peerAddress, peerPort))) return;
     const isTimely = now > this.stalledUntil && now - this.awakeAt <= STALL_MS;
     return this.activity.record(socket, isClosed, now, isTimely);
-  }
-}
-
-/** The kernel's count of established connections: a far cheaper sign of change than a sample. */
-function openConnectionCount(): string {
-  try {
-    // Node reads UTF-8 in one native call, and any other encoding through buffers of 8 KiB.
-    return /^Tcp:(?: -?\d+){8} (\d+)/m.exec(readFileSync('/proc/net/snmp', 'utf8'))?.[1] ?? '';
-  } catch {
-    return '';
   }
 }

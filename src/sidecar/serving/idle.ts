@@ -1,6 +1,6 @@
 import { messageOf } from '../../errors.ts';
 import type { Clock } from '../../model/ports.ts';
-import { untilTickMs } from '../../waiting.ts';
+import { untilTick } from '../../waiting.ts';
 import type { Knowledge } from '../knowledge.ts';
 import { lookAround } from '../starting/await-registration.ts';
 
@@ -27,7 +27,7 @@ async function untilChange({ app, restores, world }: Knowledge, signal: AbortSig
   const { since } = app;
   // The traffic's own samples refresh the listeners whenever connections come or go.
   while (!signal.aborted && app.look(GAP_MS).since === since && restores.instances.length === 0)
-    await world.clock.sleep(untilTickMs(world.clock));
+    await untilTick(world.clock);
 }
 
 async function awaitLatecomers(known: Knowledge, signal: AbortSignal): Promise<void> {
