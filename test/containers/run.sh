@@ -25,9 +25,9 @@ trap '"$lab" down' EXIT
 "$lab" up
 run=("$lab" run vitest run --project containers)
 if (($#)); then
-  "${run[@]}" --maxWorkers 3 "$@"
+  "${run[@]}" "$@"
 else
-  "${run[@]}" --maxWorkers 3 --exclude '**/{fleet,java,readiness}.test.ts'
+  "${run[@]}" --exclude '**/{fleet,java,readiness}.test.ts'
   # It changes the whole cluster.
   "${run[@]}" fleet
 fi

@@ -6,8 +6,9 @@ export default defineProject({
     include: ['*.test.ts'],
     globalSetup: '../../lab/kubelet/setup.ts',
     sequence: { groupOrder: 4 },
-    // More pods at once starve each other on two cores, until calls time out before any shutdown.
-    maxConcurrency: 4,
+    // More tests at once starve each other on two slow cores, until holds run into their deadline.
+    maxWorkers: 2,
+    maxConcurrency: 3,
     testTimeout: 600_000,
     hookTimeout: 600_000,
   },
